@@ -1,0 +1,4 @@
+"""Checking frozen labels by random draws.
+
+The promise rests on `evidence`, `draws` and `ledger`. The rest decides only what it costs.
+"""

@@ -1,0 +1,38 @@
+"""Weighted draws without replacement, each with the exact chance and bet that the test needs."""
+
+import hashlib
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Mask
+from askless.log import Log, Planned
+
+
+def share_of_delta(audit: int) -> Fraction:
+    """Return the part of δ that audit 1, 2, ... may spend: 0.9, 0.09, ... They sum to 1."""
+    return Fraction(9, 10**audit)
+
+
+def generator(log: Log) -> np.random.Generator:
+    """Seed a plan's draws, so that other labels, or a later plan, get fresh ones."""
+    assert log.frozen is not None
+    digest = hashlib.sha256(log.frozen.labels.astype("<i4").tobytes()).digest()
+    return np.random.default_rng([log.seed, log.n_audits, log.n_asked, int.from_bytes(digest)])
+
+
+def draw(
+    plan: Planned, is_asked: Mask, rng: np.random.Generator
+) -> Iterator[tuple[int, float, float]]:
+    """Yield (row, chance, bet) for successive draws among the rows not yet asked."""
+    rows = np.flatnonzero(~is_asked)
+    weights = plan.weights[rows].astype(np.int64)
+    if not 0 <= plan.stake < weights.min():
+        raise ValueError("A plan must stake less than the smallest weight of a row not yet asked.")
+    total = int(weights.sum())
+    # Exponential clocks ring in the order of successive weighted draws.
+    for i in np.argsort(rng.exponential(size=len(rows)) / weights):
+        weight = int(weights[i])
+        yield int(rows[i]), weight / total, plan.stake / total
+        total -= weight

@@ -1,0 +1,75 @@
+"""The test behind the promise. It trusts no model.
+
+Let K be the unknown number of frozen labels that are wrong, and f_t the wrong ones among the rows
+asked before draw t. Draw t picks a row never yet asked with probability q_t, and bets
+0 <= λ_t < min q_t. Z_t is 1/q_t if that row is wrong and 0 if not, so its mean is K - f_t, and
+
+    E(K) = Π_t (1 - λ_t Z_t) / (1 - λ_t (K - f_t))
+
+is a nonnegative martingale at the true K. By Ville's inequality it ever reaches 1/δ with
+probability at most δ. E grows with K, so once E(k) >= 1/δ, every K >= k is ruled out.
+
+References
+----------
+Shekhar et al. (2023), "Risk-limiting financial audits via weighted sampling without replacement".
+"""
+
+import bisect
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Floats
+
+DRAW = np.dtype(
+    [
+        ("row", np.intp),
+        ("chance", np.float64),  # q_t
+        ("bet", np.float64),  # λ_t
+        ("wrong", np.bool_),  # True also while the question is open.
+        ("wrong_before", np.intp),  # f_t, which also counts open questions.
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Evidence:
+    """All that is needed to bound the number of wrong labels in a result."""
+
+    n_labelled: int  # N: the rows delivered with a label.
+    n_unanswered: int  # Those of them whose label is the model's.
+    n_found: int  # Wrong frozen labels that answers have replaced. Never an open question.
+    share_of_delta: Fraction  # This audit's part of the chance of a false promise.
+    draws: np.ndarray  # Records of type DRAW, in the order issued.
+
+    def allowed(self, max_error: Fraction) -> int:
+        """Return ⌊εN⌋, the wrong labels that a promise of `max_error` allows."""
+        return math.floor(max_error * self.n_labelled)
+
+    def threshold(self, confidence: Fraction) -> float:
+        """Return log(1/δ), which the log of the wealth must reach."""
+        return -math.log((1 - confidence) * self.share_of_delta)
+
+    def log_wealth(self, n_wrong: int) -> Floats:
+        """Return log E after each draw, against "more than `n_wrong` labels are still wrong"."""
+        bet = self.draws["bet"]
+        unseen = self.n_found + n_wrong + 1 - self.draws["wrong_before"]
+        staked = bet * self.draws["wrong"] / self.draws["chance"]
+        # A denominator of 0 or less would need more wrong rows than there were rows left.
+        with np.errstate(divide="ignore"):
+            return np.cumsum(np.log1p(-staked) - np.log1p(-np.minimum(bet * unseen, 1)))
+
+    def shows_at_most(self, n_wrong: int, confidence: Fraction) -> bool:
+        """Tell whether at most `n_wrong` delivered labels are wrong, with that confidence."""
+        if self.n_unanswered <= n_wrong:
+            return True
+        return bool(self.log_wealth(n_wrong).max(initial=0) >= self.threshold(confidence))
+
+    def bound(self, confidence: Fraction) -> Fraction:
+        """Return the smallest share of wrong labels that can be promised now."""
+        counts = range(self.n_unanswered + 1)
+        n_wrong = bisect.bisect_left(counts, True, key=lambda n: self.shows_at_most(n, confidence))
+        return Fraction(n_wrong, self.n_labelled) if self.n_labelled else Fraction(1)

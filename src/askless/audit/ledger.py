@@ -1,0 +1,72 @@
+"""What the log proves: the evidence in it, and the target that it must meet."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Ints
+from askless.audit.evidence import DRAW, Evidence
+from askless.log import NO_ANSWER, Kind, Log
+
+USUAL_MAX_ERROR = Fraction(1, 20)
+
+
+def gather(log: Log) -> Evidence:
+    """Collect the evidence of the latest audit. Earlier audits' draws never count again."""
+    draws, n_found, share = np.empty(0, DRAW), 0, Fraction(1)
+    if log.frozen is not None:
+        share = log.frozen.share_of_delta
+        # A wrong label answered before the audit adds one both to `found` and to every f_t, which
+        # cancels. A question left open before it adds to f_t alone.
+        open_before = sum(question < log.n_before_audit for question in log.open)
+        asked = log.questions[log.n_before_audit :]
+        is_open = asked["answer"] == NO_ANSWER
+        wrong = is_open | (asked["answer"] != log.frozen.labels[asked["row"]])
+        n_found = int(np.count_nonzero(wrong & ~is_open))
+        drawn = np.flatnonzero(asked["kind"] == Kind.DRAW)
+        draws = np.empty(len(drawn), DRAW)
+        for field in ("row", "chance", "bet"):
+            draws[field] = asked[field][drawn]
+        draws["wrong"] = wrong[drawn]
+        draws["wrong_before"] = open_before + (np.cumsum(wrong) - wrong)[drawn]
+    has_labels = log.frozen is not None or log.n_answered > log.n_unsure
+    return Evidence(
+        n_labelled=log.n_rows - log.n_unsure if has_labels else 0,
+        n_unanswered=log.n_rows - log.n_answered,
+        n_found=n_found,
+        share_of_delta=share,
+        draws=draws,
+    )
+
+
+def count_retracted(log: Log) -> int:
+    """Count the answers that disagreed with a frozen label and were then changed to agree."""
+    if log.frozen is None:
+        return 0
+    asked = log.questions[log.questions["once_disagreed"]]
+    return int(np.count_nonzero(asked["answer"] == log.frozen.labels[asked["row"]]))
+
+
+def default_max_error(labels: Ints, n_rows: int) -> Fraction:
+    """Return 5%, or a quarter of the share outside the largest class if that is smaller.
+
+    Otherwise a pool with 2% positives would pass with every row called negative.
+    """
+    counts = np.bincount(labels[labels >= 0], minlength=1)
+    return min(USUAL_MAX_ERROR, Fraction(int(counts.sum() - counts.max()), 4 * n_rows))
+
+
+def max_error(log: Log) -> Fraction:
+    """Return the target in force. Until a freeze settles the default, only answers count for it."""
+    if log.target.max_error is not None:
+        return log.target.max_error
+    if log.frozen is not None:
+        return log.frozen.default_max_error
+    return default_max_error(log.questions["answer"], log.n_rows)
+
+
+def is_certified(log: Log) -> bool:
+    """Tell whether the promise holds for the labels that the log would deliver now."""
+    evidence = gather(log)
+    allowed = evidence.allowed(max_error(log))
+    return evidence.n_labelled > 0 and evidence.shows_at_most(allowed, log.target.confidence)

@@ -1,0 +1,109 @@
+"""Choosing the audit that is expected to need the fewest answers.
+
+A plan asks the m riskiest rows outright and draws from the rest. A row of risk p gets the weight
+w = max(1 / MAX_STAKE, 3/4 + s √p), and each draw bets 1 / Σw, so a wrong row costs 1/w of the
+wealth. That shape is close to the one under which the log of the wealth grows fastest.
+
+Give every row a clock that rings at rate w. By the time u, when the bets placed sum to u, a row has
+been drawn with chance d = 1 - exp(-u w). Against "B labels are still wrong", the draws have added
+
+    u (B - Σ p (1 - d))  +  Σ p d (1/w + log(1 - 1/w))
+
+to the log of the wealth, on average. Every wrong label found also adds the sum of the earlier bets.
+Solving that for B, on a grid of s, u and m, gives what each plan costs and what it can show.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askless.arrays import Floats
+from askless.log import Planned
+
+# Staking more lets one wrong label among the surest rows undo an audit.
+MAX_STAKE = 0.9
+_SHARPNESS = np.geomspace(1.5, 400, 14)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """How far an audit has come, against "more than `allowed` labels are wrong"."""
+
+    allowed: int
+    shortfall: float  # The log of the wealth still to be won.
+    bets: float = 0.0  # The sum of the bets so far: what one more wrong label found is worth.
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Ask the `n_outright` riskiest rows, then draw. About `cost` answers in all."""
+
+    cost: float
+    n_outright: int
+    sharpness: float
+
+    def lottery(self, risk: Floats) -> Planned:
+        """Return the plan's weights for rows of these risks, in a byte each."""
+        weights = _weights(risk, self.sharpness)
+        stake = min(10 * MAX_STAKE, 254 / float(weights.max()))
+        return Planned(np.ceil(weights * stake - 1e-9).astype(np.uint8), stake)
+
+
+class Outlook:
+    """What audits of rows with these risks would cost, and what they could show."""
+
+    def __init__(self, risk: Floats, standing: Standing) -> None:
+        self._n_rows = n_rows = len(risk)
+        edges = np.union1d(
+            np.geomspace(1, n_rows, 24).astype(int), np.linspace(0, n_rows, 25).astype(int)
+        )
+        found = np.concatenate([[0], np.cumsum(np.sort(risk)[::-1])])[edges]
+        n_rows_in, n_wrong_in = np.diff(edges), np.diff(found)
+
+        # The axes are sharpness, time, and groups of rows from the riskiest to the surest.
+        weights = _weights(n_wrong_in / n_rows_in, _SHARPNESS[:, None, None])
+        time = np.geomspace(0.5, 2 * n_rows, 56)[:, None] / (weights @ n_rows_in)[..., None]
+        drawn = -np.expm1(-time * weights)
+        caught = _sum_onward(n_wrong_in * drawn)
+        lost = _sum_onward(n_wrong_in * drawn * -(1 / weights + np.log1p(-1 / weights)))
+        missed = found[-1] - found[:-1] - caught
+
+        to_win = standing.shortfall + standing.bets * (standing.allowed + 1 - found[:-1] - caught)
+        self._shown = (to_win + lost + time * missed) / (time + standing.bets) - 1
+        self._cost = edges[:-1] + _sum_onward(n_rows_in * drawn)
+        self._n_outright = edges[:-1]
+
+    def plan(self, allowed: float) -> Plan:
+        """Return the cheapest plan to show that at most `allowed` labels are wrong."""
+        cost = _first_reach(-self._shown, -allowed, self._cost, otherwise=np.inf)
+        sharpness, group = np.unravel_index(np.argmin(cost), cost.shape)
+        best = Plan(cost[sharpness, group], self._n_outright[group], _SHARPNESS[sharpness])
+        # Asking all but the allowed number of rows needs no luck.
+        n_certain = max(self._n_rows - int(allowed), 1)
+        return best if best.cost < n_certain else Plan(n_certain, n_certain, best.sharpness)
+
+    def lowest_allowed(self, n_answers: int) -> float:
+        """Return the fewest wrong labels that `n_answers` more answers are expected to show."""
+        shown = _first_reach(self._cost, n_answers, self._shown, otherwise=np.inf)
+        affordable = shown[:, self._n_outright < n_answers]
+        return float(affordable.min(initial=self._n_rows - n_answers))
+
+
+def _weights(risk: Floats, sharpness: Floats | float) -> Floats:
+    return np.asarray(np.maximum(1 / MAX_STAKE, 0.75 + sharpness * np.sqrt(risk)))
+
+
+def _sum_onward(values: Floats) -> Floats:
+    """Sum each group with all the surer ones: the rows that are left to draw from."""
+    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+
+
+def _first_reach(rising: Floats, level: float, values: Floats, *, otherwise: float) -> Floats:
+    """Interpolate `values` at the time (axis 1) when `rising` first reaches `level`."""
+    reached = rising >= level
+    after = reached.argmax(axis=1, keepdims=True)
+    around = np.concatenate([np.maximum(after - 1, 0), after], axis=1)
+    x0, x1 = np.take_along_axis(rising, around, 1).swapaxes(0, 1)
+    y0, y1 = np.take_along_axis(values, around, 1).swapaxes(0, 1)
+    part = np.divide(level - x0, x1 - x0, out=np.zeros_like(x0), where=x1 > x0)
+    return np.where(reached.any(axis=1), y0 + part * (y1 - y0), otherwise)

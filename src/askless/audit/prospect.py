@@ -1,0 +1,52 @@
+"""An audit as it looks from here: its risks, the best that it can aim for, and the plan."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Floats
+from askless.audit import draws, ledger
+from askless.audit.plan import Outlook, Standing
+from askless.audit.risk import Calibration
+from askless.log import NO_ANSWER, Kind, Log
+
+
+class Prospect:
+    """An audit of rows with these risks. If the budget is too small, it aims as low as it can."""
+
+    def __init__(self, risk: Floats, standing: Standing, n_affordable: int | None) -> None:
+        self.risk, self.standing, self.n_affordable = risk, standing, n_affordable
+        self.outlook = Outlook(risk, standing)
+        self.aim: float = standing.allowed
+        self.plan = self.outlook.plan(self.aim)
+        if n_affordable is not None and self.plan.cost > n_affordable:
+            self.aim = max(self.aim, self.outlook.lowest_allowed(n_affordable))
+            self.plan = self.outlook.plan(self.aim)
+
+
+def calibrate(log: Log) -> Calibration:
+    """Hold the model's doubts against the answers that followed them."""
+    asked = log.questions
+    # A prediction says less about today's model the more that model has been taught since.
+    taught = np.cumsum(asked["kind"] <= Kind.TEACH)
+    weight = (taught / taught[-1]) ** 2
+    weight[(asked["prediction"] == NO_ANSWER) | (asked["answer"] == NO_ANSWER)] = 0
+    return Calibration(asked["doubt"], asked["answer"] != asked["prediction"], weight)
+
+
+def standing_if_frozen(log: Log, max_error: Fraction) -> Standing:
+    """Return where a new audit would start."""
+    delta = (1 - log.target.confidence) * draws.share_of_delta(log.n_audits + 1)
+    return Standing(math.floor(max_error * (log.n_rows - log.n_unsure)), -math.log(delta))
+
+
+def standing_now(log: Log) -> Standing:
+    """Sum up the audit so far, leaving out the last draws if their answers are still to come."""
+    evidence = ledger.gather(log)
+    allowed = evidence.allowed(ledger.max_error(log))
+    waiting = np.isin(evidence.draws["row"], log.questions["row"][sorted(log.open)])
+    n_settled = np.flatnonzero(~waiting).max(initial=-1) + 1
+    won = evidence.log_wealth(allowed)[n_settled - 1] if n_settled else 0.0
+    shortfall = max(evidence.threshold(log.target.confidence) - won, 0.0)
+    return Standing(allowed, shortfall, evidence.draws["bet"][:n_settled].sum())

@@ -1,0 +1,21 @@
+"""The errors that askless raises on purpose. Each message names a cause and a cure."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AsklessError(Exception):
+    """Something that the user can put right."""
+
+
+class InputError(AsklessError, ValueError):
+    """The data, an option or an answer cannot be used as given."""
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """Say which of the `known` names the user may have meant."""
+    names = list(known)
+    if close := difflib.get_close_matches(typed, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    more = ", ..." if len(names) > 12 else ""
+    return f"Choose from {', '.join(map(repr, names[:12]))}{more}."
