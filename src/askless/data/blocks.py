@@ -1,0 +1,122 @@
+"""Numbers for each kind of column. A block is fitted on the pool, and then reads any rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from askless.arrays import Floats
+from askless.data.encoder import OnProgress, load_encoder
+
+_MAX_FIT_ROWS = 20_000
+_N_KNOTS = 129
+_MAX_LEVELS = 64
+_CATEGORY_STEP = 0.35
+_MAX_TERMS = 50_000
+
+
+def sample(n_rows: int) -> np.ndarray:
+    """Return the rows to fit on: all of a small pool, and a fixed random part of a large one."""
+    if n_rows <= _MAX_FIT_ROWS:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, _MAX_FIT_ROWS, replace=False))
+
+
+class NumberScale:
+    """Maps a column onto [0, 1], halfway between its ranks and its values with the tails drawn in.
+
+    Units and outliers then stop mattering, while pixels that are rarely lit are not blown up as
+    they would be by standardising. Where cells are empty, a second feature says which.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        known = np.sort(values[np.isfinite(values)]).astype(np.float64)
+        self._marks_empty = len(known) < len(values)
+        known = known if len(known) else np.zeros(1)
+        self._knots = np.unique(known[np.linspace(0, len(known) - 1, _N_KNOTS).astype(int)])
+        middle = known[len(known) // 2]
+        tamed = np.arcsinh((self._knots - middle) / (np.abs(known - middle).mean() or 1))
+        ranks = sum(np.searchsorted(known, self._knots, side) for side in ("left", "right"))
+        self._levels = sum((x - x[0]) / (np.ptp(x) or 1) for x in (tamed, np.asarray(ranks))) / 2
+        self._middle = middle
+
+    def __call__(self, values: Floats) -> Floats:
+        empty = ~np.isfinite(values)
+        scaled = np.interp(np.where(empty, self._middle, values), self._knots, self._levels)
+        return np.array([scaled, _CATEGORY_STEP * empty][: 1 + self._marks_empty], np.float32)
+
+
+class OneHot:
+    """One feature for each of a column's commonest values."""
+
+    def __init__(self, cells: pa.Array) -> None:
+        counts = pc.value_counts(cells)
+        order = np.argsort(-counts.field("counts").to_numpy(), kind="stable")
+        self._levels = counts.field("values").take(order[:_MAX_LEVELS])
+
+    def __call__(self, cells: pa.Array) -> Floats:
+        codes = pc.index_in(cells, self._levels).fill_null(-1).to_numpy()
+        return np.asarray(codes == np.arange(len(self._levels))[:, None], "f4") * _CATEGORY_STEP
+
+
+class Projection:
+    """The leading principal directions of a wide matrix, dense or sparse: 90% of its variance."""
+
+    def __init__(self, matrix: Any, max_width: int) -> None:
+        from sklearn.decomposition import TruncatedSVD  # Slow to import.
+
+        matrix = matrix[sample(matrix.shape[0])]
+        if not sparse.issparse(matrix):
+            matrix = matrix - matrix.mean(axis=0)
+        svd = TruncatedSVD(min(max_width, *matrix.shape), n_iter=2, random_state=0)
+        with np.errstate(invalid="ignore", divide="ignore"):  # Equal rows have no variance.
+            explained = np.cumsum(svd.fit(matrix).explained_variance_ratio_)
+        self._directions = svd.components_[: np.searchsorted(explained, 0.9) + 1].T
+
+    def __call__(self, matrix: Any) -> Floats:
+        return np.asarray(matrix @ self._directions, np.float32)
+
+
+class TextBlock:
+    """TF-IDF of words, word pairs and letter groups, and a vector for each text's meaning."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer  # Slow to import.
+
+        # The closing mark keeps the vocabulary from being empty, whatever the texts are.
+        fitted_on = [texts[i] for i in sample(len(texts))] + [".", "."]
+        shared = {
+            "sublinear_tf": True,
+            "min_df": 2,
+            "max_features": _MAX_TERMS,
+            "dtype": np.float32,
+        }
+        self._vectorizers = [
+            TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), **shared),
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), **shared),
+        ]
+        for vectorizer in self._vectorizers:
+            vectorizer.fit(fitted_on)
+        self._encoder = load_encoder()
+        if self._encoder is None:
+            self._topics = Projection(self._count(fitted_on), max_width=128)
+
+    def __call__(self, texts: Sequence[str], on_progress: OnProgress | None) -> tuple[Floats, Any]:
+        """Return the dense vectors and the sparse ones."""
+        words = self._count(texts)
+        if self._encoder is not None:
+            return self._encoder.encode(texts, on_progress), words
+        return unit_rows(self._topics(words)), words
+
+    def _count(self, texts: Sequence[str]) -> Any:
+        parts = [vectorizer.transform(texts) for vectorizer in self._vectorizers]
+        return unit_rows(sparse.csr_array(sparse.hstack(parts)))
+
+
+def unit_rows(matrix: Any) -> Any:
+    """Scale each row of a dense or sparse matrix to length 1, unless it is all zero."""
+    lengths = np.sqrt((matrix * matrix).sum(axis=1))
+    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix

@@ -1,0 +1,101 @@
+"""CSV and TSV text to a table whose cells are all text, exactly as written."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+
+from askless.errors import InputError
+
+SEPARATORS = ",;\t|"
+_SAMPLE_ROWS = 60
+_MAX_TITLE_ROWS = 10
+_BATCH_CELLS = 1_000_000
+_MAX_CELL = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    n_titles: int = 0
+    one_column: bool = False
+
+
+def parse(text: str, name: str) -> tuple[pa.Table, str]:
+    """Return the table and its separator. Titles above the header, and empty rows, are dropped."""
+    csv.field_size_limit(_MAX_CELL)
+    layout = _find_layout(text)
+    try:
+        return _read(text, layout, name, csv.QUOTE_MINIMAL), layout.separator
+    except csv.Error as error:
+        if layout.separator != "\t" and not layout.one_column:
+            raise InputError(
+                f"{name} has a stray or unclosed quote in the row {error}. "
+                'Put the whole cell in quotes, and write each quote inside it as "".'
+            ) from None
+    # In tab-separated files and plain lists, a quote is often just a character.
+    return _read(text, layout, name, csv.QUOTE_NONE), layout.separator
+
+
+def _find_layout(text: str) -> _Layout:
+    """Take the separator under which most rows are as wide as the header."""
+    best, best_score = _Layout(",", one_column=True), (0.0, 0, 0)
+    for separator in SEPARATORS:
+        reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=separator)
+        rows = list(islice(filter(_has_text, reader), _SAMPLE_ROWS))
+        n_titles = next((i for i, row in enumerate(rows) if not _is_title(row)), len(rows))
+        if n_titles > min(_MAX_TITLE_ROWS, len(rows) - 1):
+            continue
+        header, *body = rows[n_titles:]
+        fit = sum(len(row) == len(header) for row in body) / max(1, len(body))
+        # One column of sentences, some with commas, must not pass for a title over a table.
+        if (fit >= 0.9 or n_titles == 0) and (score := (fit, -n_titles, len(header))) > best_score:
+            best, best_score = _Layout(separator, n_titles), score
+    return best
+
+
+def _has_text(row: list[str]) -> bool:
+    return any(cell.strip() for cell in row)
+
+
+def _is_title(row: list[str]) -> bool:
+    n_filled = sum(bool(cell.strip()) for cell in row)
+    return len(row) == 1 or (not row[-1].strip() and n_filled <= min(2, len(row) / 2))
+
+
+def _rows(text: str, layout: _Layout, quoting: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that is not empty, with the line on which it starts."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=layout.separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
+    line = 1
+    try:
+        for row in reader:
+            if _has_text(row):
+                yield line, [layout.separator.join(row)] if layout.one_column else row
+            line = reader.line_num + 1
+    except csv.Error:
+        raise csv.Error(f"that starts on line {line}") from None
+
+
+def _read(text: str, layout: _Layout, name: str, quoting: int) -> pa.Table:
+    rows = islice(_rows(text, layout, quoting), layout.n_titles, None)
+    _, header = next(rows, (0, [""]))
+    width = len(header)
+    schema = pa.schema([(column, pa.large_string()) for column in header])
+
+    def fitted(line: int, row: list[str]) -> list[str]:
+        if _has_text(row[width:]):
+            raise InputError(
+                f"Line {line} of {name} has {len(row)} cells, but the header has {width}. "
+                f"Put quotes around any cell that contains {layout.separator!r}."
+            )
+        return row[:width] + [""] * (width - len(row))  # Spreadsheets drop trailing empty cells.
+
+    batches = []
+    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
+        cells = (row if len(row) == width else fitted(line, row) for line, row in batch)
+        batches.append(pa.record_batch(list(zip(*cells, strict=True)), schema))
+    return pa.Table.from_batches(batches, schema)

@@ -1,0 +1,130 @@
+"""Writing the input's columns with the labels beside them."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from askless.arrays import Floats
+from askless.classes import is_blank
+from askless.data.files import Sheet, format_of
+from askless.data.tables import cell_text, is_text, to_column
+from askless.errors import InputError
+
+ADDED = ("askless_label", "askless_source", "askless_confidence")
+_BATCH_CELLS = 1_000_000
+_FORMULA = re.compile(r"[=+\-@\t\r].", re.DOTALL)
+_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?%?")
+
+
+def check_destination(path: Path, *, source: Path | None = None) -> None:
+    """Refuse a path that could not be written, before any answer is spent."""
+    format_of(path)
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file to write.")
+    if source is not None and source.exists() and path.exists() and path.samefile(source):
+        raise InputError(f"The output {str(path)!r} is the input file. Choose another name.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {str(path.parent)!r}. Make it, or write elsewhere.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"You may not write in {str(path.parent)!r}. Choose another folder.")
+
+
+def write(
+    path: Path, sheet: Sheet, labels: np.ndarray, source: np.ndarray, confidence: Floats
+) -> None:
+    """Write every row, whole or not at all, in the format that the name stands for."""
+    table = sheet.table
+    table = table.select([i for i, name in enumerate(table.column_names) if name not in ADDED])
+    n_own = table.num_columns
+    for name, values in zip(ADDED, (labels, source, confidence.round(4)), strict=True):
+        table = table.append_column(name, to_column(values.tolist()))
+
+    form, gzipped = format_of(path)
+    with _whole_or_nothing(path, gzipped) as file:
+        if form == "parquet":
+            pq.write_table(_with_distinct_names(table), file)
+        elif form == "jsonl":
+            _write_json_lines(_with_distinct_names(table), file)
+        else:
+            own_separator = sheet.separator if sheet.separator != "\t" else None
+            separator = "\t" if form == "tsv" else own_separator or ","
+            _write_delimited(table, file, separator, n_verbatim=n_own if sheet.separator else 0)
+
+
+@contextmanager
+def _whole_or_nothing(path: Path, gzipped: bool) -> Iterator[Any]:
+    draft = path.with_name(f".askless-{os.getpid()}.part")
+    try:
+        with draft.open("wb") as raw:
+            with ExitStack() as stack:
+                yield stack.enter_context(gzip.GzipFile("", "wb", 6, raw, 0)) if gzipped else raw
+            raw.flush()
+            os.fsync(raw.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{str(path)!r} could not be written ({error.strerror or error}), and is as it was. "
+            "Free some space, or write elsewhere."
+        ) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _with_distinct_names(table: pa.Table) -> pa.Table:
+    """Number repeated headers, which only CSV can hold."""
+    names: dict[str, None] = {}
+    for name in table.column_names:
+        distinct, n = name, 1
+        while distinct in names or (n > 1 and distinct in table.column_names):
+            n += 1
+            distinct = f"{name}_{n}"
+        names[distinct] = None
+    return table.rename_columns(list(names))
+
+
+def _batches(table: pa.Table) -> list[pa.RecordBatch]:
+    return list(table.to_batches(max_chunksize=1 + _BATCH_CELLS // table.num_columns))
+
+
+def _write_json_lines(table: pa.Table, file: IO[bytes]) -> None:
+    for batch in _batches(table):
+        for row in batch.to_pylist():
+            cells = {k: None if isinstance(v, float) and is_blank(v) else v for k, v in row.items()}
+            file.write(json.dumps(cells, ensure_ascii=False, default=str).encode() + b"\n")
+
+
+def _write_delimited(table: pa.Table, file: IO[bytes], separator: str, n_verbatim: int) -> None:
+    """Write CSV. The first `n_verbatim` columns came from CSV, and go back as they were."""
+    # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
+    is_ascii = "".join(table.column_names).isascii() and all(
+        pc.all(pc.string_is_ascii(column), min_count=0).as_py()
+        for column in table.columns
+        if is_text(column)
+    )
+    text = io.TextIOWrapper(file, "utf-8" if is_ascii else "utf-8-sig", newline="")
+    writer = csv.writer(text, delimiter=separator)
+    names = table.column_names
+    writer.writerow(names[:n_verbatim] + [_as_cell(name) for name in names[n_verbatim:]])
+    for batch in _batches(table):
+        columns = [column.to_pylist() for column in batch.columns]
+        columns[n_verbatim:] = [list(map(_as_cell, cells)) for cells in columns[n_verbatim:]]
+        writer.writerows(zip(*columns, strict=True))
+    text.detach()
+
+
+def _as_cell(value: object) -> str:
+    """Write a value so that no spreadsheet takes it for a formula."""
+    text = cell_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

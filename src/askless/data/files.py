@@ -1,0 +1,87 @@
+"""Reading a data file, whose format follows its name."""
+
+import gzip
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import chardet
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from askless.data import delimited
+from askless.data.tables import from_records
+from askless.errors import InputError
+
+_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table, and the separator of the CSV or TSV file that it came from, if it did."""
+
+    table: pa.Table
+    separator: str | None = None
+
+
+def format_of(path: Path) -> tuple[str, bool]:
+    """Return the format that a name stands for, and whether it is gzipped."""
+    name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix not in _FORMATS:
+        raise InputError(
+            f"The name {path.name!r} gives no format that askless knows. "
+            "Use a .csv, .tsv, .jsonl or .parquet file, gzipped (.gz) or not."
+        )
+    return _FORMATS[suffix], name.endswith(".gz")
+
+
+def read(path: Path) -> Sheet:
+    if not path.exists():
+        raise InputError(f"There is no file {str(path)!r}. Check its name and folder.")
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name one data file in it.")
+    form, gzipped = format_of(path)
+    try:
+        content = gzip.decompress(path.read_bytes()) if gzipped else path.read_bytes()
+        if not content.strip():
+            raise InputError(f"{path.name} is empty. It needs a header and at least two rows.")
+        if form == "parquet":
+            return Sheet(pq.ParquetFile(pa.BufferReader(content)).read())
+        guess = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
+        text = content.decode(guess["encoding"] or "utf-8")
+    except PermissionError:
+        raise InputError(f"You may not read {str(path)!r}. Change its permissions.") from None
+    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path.name} is damaged, or is not what its name says ({error}). Save it again."
+        ) from None
+    if form == "jsonl":
+        return Sheet(_parse_json_lines(text, path.name))
+    return Sheet(*delimited.parse(text, path.name))
+
+
+def _parse_json_lines(text: str, name: str) -> pa.Table:
+    records = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except json.JSONDecodeError:
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"Line {number} of {name} is not a JSON object. "
+                'Write each row on one line, like {"text": "hello"}.'
+            )
+        records.append(record)
+    return from_records(records)

@@ -1,0 +1,74 @@
+"""The rows to be labelled, from whatever the user passed."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from askless.data import files
+from askless.data.tables import from_frame, from_records, to_column
+from askless.errors import InputError
+
+TEXT_COLUMN = "text"
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Cells with named columns, or a dense or sparse matrix of numbers."""
+
+    cells: Any  # pa.Table, np.ndarray or sparse.csr_array
+    is_list_of_texts: bool = False
+
+    def __len__(self) -> int:
+        return int(self.cells.shape[0])
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names. Those of a matrix are "0", "1" and so on."""
+        if isinstance(self.cells, pa.Table):
+            return list(self.cells.column_names)
+        return [str(i) for i in range(self.cells.shape[1])]
+
+    def values(self, row: int) -> dict[str, Any]:
+        """Return one row's cells by column name. A sparse row gives only those that it stores."""
+        if sparse.issparse(self.cells):
+            stored = slice(*self.cells.indptr[row : row + 2])
+            names, values = map(str, self.cells.indices[stored]), self.cells.data[stored].tolist()
+            return dict(zip(names, values, strict=True))
+        if isinstance(self.cells, pa.Table):
+            return dict(self.cells.slice(row, 1).to_pylist()[0])
+        return dict(zip(self.names, self.cells[row].tolist(), strict=True))
+
+
+def load(data: Any) -> Pool:
+    """Make a pool from a path, a frame, an array, a sparse matrix or a list."""
+    if isinstance(data, str | os.PathLike):
+        return Pool(files.read(Path(data).expanduser()).table)
+    if sparse.issparse(data):
+        return Pool(sparse.csr_array(data))
+    if hasattr(data, "columns") and hasattr(data, "shape"):
+        return Pool(from_frame(data))
+    if not isinstance(data, Sequence) and not hasattr(data, "__array__"):
+        raise InputError(
+            f"askless cannot read rows from a {type(data).__name__}. "
+            "Pass a path, a frame, an array, a sparse matrix or a list of strings."
+        )
+    # As objects, so that a list of texts is not padded to the length of its longest.
+    array = np.asarray(data, object if isinstance(data, Sequence) else None)
+    if array.ndim == 0 or array.size == 0:
+        return Pool(np.empty((0, 0)))
+    if array.ndim == 1 and all(isinstance(item, Mapping) for item in array):
+        return Pool(from_records(array.tolist()))
+    if array.ndim == 1 and any(isinstance(item, list | tuple | np.ndarray) for item in array):
+        raise InputError("The rows differ in length. Give each the same number of values.")
+    if array.ndim == 1 and any(isinstance(item, str) for item in array):
+        return Pool(pa.table({TEXT_COLUMN: to_column(array.tolist())}), is_list_of_texts=True)
+    array = array.reshape(len(array), -1)
+    if array.dtype.kind in "biuf":
+        return Pool(array)
+    return Pool(pa.table({str(i): to_column(cells.tolist()) for i, cells in enumerate(array.T)}))

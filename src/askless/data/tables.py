@@ -1,0 +1,56 @@
+"""Frames, records and lists as Arrow tables, the one form in which askless holds cells."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from askless.classes import is_blank
+from askless.errors import InputError, suggest
+
+
+def from_frame(frame: Any) -> pa.Table:
+    """Convert a pandas or polars frame. A pandas index is dropped: rows go by position."""
+    if not hasattr(frame, "iloc"):
+        return pa.table(frame.to_arrow() if hasattr(frame, "to_arrow") else frame)
+    columns = [to_column(frame.iloc[:, i]) for i in range(frame.shape[1])]
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def from_records(records: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """Convert one mapping a row. A key that a row lacks is an empty cell."""
+    names = dict.fromkeys(name for record in records for name in record)
+    return pa.table({str(name): to_column([row.get(name) for row in records]) for name in names})
+
+
+def to_column(values: Any) -> pa.Array:
+    """Keep the values' type if they share one. Otherwise hold them as text."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.large_string())
+
+
+def cell_text(value: object) -> str:
+    """Write a cell as a person would type it."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def find_column(names: Sequence[str], wanted: object) -> int:
+    """Return the position of a column, forgiving letter case and stray spaces."""
+    text = str(wanted)
+    matches = [i for i, name in enumerate(names) if name == text] or [
+        i for i, name in enumerate(names) if name.strip().casefold() == text.strip().casefold()
+    ]
+    if not matches:
+        raise InputError(f"There is no column {text!r}. {suggest(text, names)}")
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} columns are called {text!r}. Rename all but one.")
+    return matches[0]
