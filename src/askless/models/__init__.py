@@ -1,0 +1,1 @@
+"""Classifiers that learn from few answers, and their blend."""
