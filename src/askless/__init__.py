@@ -1,0 +1,42 @@
+"""Label every row with few answers from an expert, and bound how many labels are wrong."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from askless.audit.certificate import Certificate
+    from askless.classes import UNSURE
+    from askless.errors import AsklessError, InputError
+    from askless.labeler import Labeler, Progress, Question
+    from askless.result import Model, Result
+    from askless.runner import ExpertError, finish, label
+
+__version__ = "0.1.0"
+__all__ = [
+    "UNSURE",
+    "AsklessError",
+    "Certificate",
+    "ExpertError",
+    "InputError",
+    "Labeler",
+    "Model",
+    "Progress",
+    "Question",
+    "Result",
+    "finish",
+    "label",
+]
+
+# Names load on first use, so that `askless --help` imports no numerical library.
+_MODULES = ("errors", "classes", "audit.certificate", "result", "labeler", "runner")
+
+
+def __getattr__(name: str) -> Any:
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"askless.{module}"), name, None):
+            return found
+    raise AttributeError(f"module 'askless' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

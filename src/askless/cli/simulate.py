@@ -1,0 +1,171 @@
+"""`askless simulate` and `askless demo`: the main job, with known labels as the expert."""
+
+import json
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from askless.cli.terminal import EXIT_INTERRUPTED, progress_bar, say
+from askless.shares import parse_share
+
+if TYPE_CHECKING:
+    from askless.data.files import Sheet
+    from askless.result import Result
+
+Output = Annotated[Path | None, Parameter(alias="-o")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The options of the main job.
+
+    Parameters
+    ----------
+    max_error
+        The share of labels that may be wrong, like 5% or 0.05. The default is 5%, or a quarter of
+        the share of rows outside the largest class if that is smaller.
+    confidence
+        The chance that the promise is true.
+    max_answers
+        Stop after this many answers, spent to make the bound as low as it can be.
+    use
+        Learn from this column after all. COLUMN=text, COLUMN=number or COLUMN=category also says
+        what it holds. May be repeated.
+    ignore
+        Do not learn from this column. May be repeated.
+    seed
+        The same seed gives the same questions.
+    json
+        Print the outcome as one JSON object.
+    """
+
+    max_error: str | None = None
+    confidence: str = "95%"
+    max_answers: int | None = None
+    use: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    ignore: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    seed: int = 0
+    json: bool = False
+
+    def __post_init__(self) -> None:
+        # Before the data is read, and under the names that the user typed.
+        parse_share(self.confidence, "--confidence")
+        if self.max_error is not None:
+            parse_share(self.max_error, "--max-error")
+
+
+def simulate(file: Path, /, *, truth: str, output: Output = None, job: Job | None = None) -> None:
+    """Try askless on a labelled file, with one column answering for the expert.
+
+    Example: askless simulate messages.csv --truth label --max-error 5% -o labels.csv
+
+    Parameters
+    ----------
+    file
+        CSV, TSV, JSON Lines or Parquet, gzipped or not.
+    truth
+        The column of true labels. It is never a feature. An empty cell answers "cannot tell".
+    output
+        Write every row and its label here. The format follows the name.
+    """
+    from askless.data import export, files
+
+    if output is not None:
+        export.check_destination(output, source=file)
+    with progress_bar("Reading the file"):
+        sheet = files.read(file)
+    _run(sheet, truth, output, job or Job())
+
+
+def demo(*, output: Output = Path("askless-demo.csv"), job: Job | None = None) -> None:
+    """Label the 1,797 handwritten digits that come with scikit-learn, and certify the labels.
+
+    Parameters
+    ----------
+    output
+        Write every row and its label here. The format follows the name.
+    """
+    import pyarrow as pa
+    from sklearn.datasets import load_digits
+
+    from askless.data import export, files
+
+    if output is not None:
+        export.check_destination(output)
+    digits = load_digits()
+    columns = dict(zip(digits.feature_names, digits.data.T.astype(int), strict=True))
+    say("Labelling handwritten digits. Their known labels answer for the expert.")
+    _run(files.Sheet(pa.table({**columns, "digit": digits.target})), "digit", output, job or Job())
+
+
+def _run(sheet: "Sheet", truth_column: str, output: Path | None, job: Job) -> None:
+    from askless import Labeler, finish
+    from askless.data import export
+    from askless.simulation import Truth
+
+    started = time.perf_counter()
+    truth = Truth(sheet.table, truth_column)
+    use = dict(_column_and_role(option, sheet.table.column_names) for option in job.use)
+    truth.refuse_as_feature(sheet.table.column_names, use)
+    with progress_bar("Preparing the rows") as on_progress:
+        labeler = Labeler(
+            sheet.table,
+            max_error=job.max_error,
+            confidence=job.confidence,
+            max_answers=job.max_answers,
+            use=use,
+            ignore=[truth.name, *job.ignore],
+            random_state=job.seed,
+            on_progress=on_progress,
+        )
+        say(f"{sheet.table.num_rows:,} rows. Columns: {labeler.columns}.")
+        result = finish(labeler, truth, on_progress)
+    if output is not None:
+        with progress_bar("Writing the labels"):
+            export.write(output, sheet, result.labels, result.source, result.confidence)
+
+    outcome = _outcome(result, truth.count_wrong(result), output, time.perf_counter() - started)
+    print(json.dumps(outcome) if job.json else _in_words(outcome))
+    if result.stopped == "interrupted":
+        sys.exit(EXIT_INTERRUPTED)
+
+
+def _column_and_role(option: str, names: list[str]) -> tuple[str, str]:
+    name, equals, role = option.rpartition("=")
+    return (name, role.strip().lower()) if equals and option not in names else (option, "")
+
+
+def _outcome(result: "Result", n_wrong: int, output: Path | None, seconds: float) -> dict[str, Any]:
+    n_labelled = result.evidence.n_labelled
+    return {
+        "rows": len(result.labels),
+        "answers": result.n_answers,
+        "unsure": len(result.labels) - n_labelled,
+        "wrong": n_wrong,
+        "true_error": n_wrong / max(1, n_labelled),
+        "max_error": result.max_error,
+        "bound": result.bound,
+        "certified": result.certificate is not None,
+        "stopped": result.stopped,
+        "seconds": round(seconds, 2),
+        "output": output and str(output),
+        "statement": str(result),
+        "certificate": result.certificate and result.certificate.to_dict(),
+    }
+
+
+def _in_words(outcome: dict[str, Any]) -> str:
+    why = {"budget": " The budget is spent.", "interrupted": " Interrupted."}
+    lines = [
+        "Asked {answers:,} of {rows:,} rows.".format_map(outcome) + why.get(outcome["stopped"], ""),
+        "Against the truth, wrong labels: {wrong:,} ({true_error:.2%}).".format_map(outcome),
+        outcome["unsure"] and "Rows left without a label: {unsure:,}.".format_map(outcome),
+        outcome["output"] and "Wrote {output}.".format_map(outcome),
+        outcome["statement"],
+    ]
+    return "\n".join(filter(None, lines))

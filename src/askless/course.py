@@ -1,0 +1,38 @@
+"""A short run of questions, decided at one moment and issued one at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from askless.arrays import Floats, Ints
+from askless.audit import draws
+from askless.log import Asked, Event, Frozen, Kind, Log, Planned
+
+
+@dataclass(frozen=True, kw_only=True)
+class Course:
+    """Either chosen `rows` or draws from a `lottery`, perhaps after a `freeze`."""
+
+    kind: Kind
+    length: int  # The questions after which to think again.
+    rows: Ints | None = None
+    lottery: Planned | None = None
+    freeze: Frozen | None = None
+    predictions: tuple[Ints, Floats] | None = None  # Every row's label, and the doubt about it.
+    forecast: float | None = None  # The answers thought to be left.
+
+    def events(self, log: Log) -> Iterator[Event]:
+        """Yield the events to append to `log`. Each must be appended before the next is taken."""
+        if self.freeze is not None:
+            yield self.freeze
+        if self.lottery is not None:
+            yield self.lottery
+            for row, chance, bet in draws.draw(self.lottery, log.is_asked, draws.generator(log)):
+                yield self._question(row, chance=chance, bet=bet)
+        elif self.rows is not None:
+            yield from (self._question(row) for row in self.rows.tolist())
+
+    def _question(self, row: int, **odds: float) -> Asked:
+        if self.predictions is None:
+            return Asked(row, self.kind)
+        labels, doubt = self.predictions
+        return Asked(row, self.kind, int(labels[row]), float(doubt[row]), **odds)

@@ -1,0 +1,100 @@
+"""Putting a labeler's questions to a function until the job is done."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from askless.data.columns import Names
+from askless.data.encoder import OnProgress
+from askless.errors import AsklessError, InputError
+from askless.labeler import Known, Labeler, RandomState
+from askless.result import Result, Stop
+from askless.shares import Share
+
+Expert = Callable[[int], Any]
+
+
+class ExpertError(AsklessError):
+    """The expert raised an error, or gave something that is no answer. Nothing is lost.
+
+    `result` has every label so far, and `askless.finish(error.labeler, expert)` carries on.
+    """
+
+    def __init__(self, labeler: Labeler, row: int, cause: Exception) -> None:
+        super().__init__(
+            f"The expert failed on row {row} ({type(cause).__name__}: {cause}). The "
+            f"{labeler.n_answers:,} answers so far are kept in this error's `result`. "
+            "Mend the expert, then carry on with askless.finish(error.labeler, expert)."
+        )
+        self.labeler = labeler
+
+    @cached_property
+    def result(self) -> Result:
+        return self.labeler.result()
+
+
+def label(
+    data: Any,
+    expert: Expert,
+    *,
+    classes: Iterable[Hashable] | None = None,
+    max_error: Share | None = None,
+    confidence: Share = 0.95,
+    answers: Known | None = None,
+    max_answers: int | None = None,
+    use: Names | Mapping[str, str] = (),
+    ignore: Names = (),
+    random_state: RandomState = None,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Label every row of `data`, asking `expert` as little as the promise allows.
+
+    `expert(row)` takes a position in `data`, and returns that row's class or `askless.UNSURE`.
+    The options are those of `Labeler`. Ctrl-C returns the labels so far, with the bound that holds.
+
+    Raises
+    ------
+    ExpertError
+        If the expert fails. It holds the answers given, and can carry the job on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> images, digits = load_digits(return_X_y=True)
+    >>> print(label(images, lambda row: digits[row], max_error=0.05, random_state=0))
+    With 95% confidence, at most 5% of these 1,797 labels differ from what the expert would have ...
+    """
+    if not callable(expert):
+        raise InputError("expert must be a function from a row's position to its class.")
+    labeler = Labeler(
+        data,
+        classes=classes,
+        max_error=max_error,
+        confidence=confidence,
+        answers=answers,
+        max_answers=max_answers,
+        use=use,
+        ignore=ignore,
+        random_state=random_state,
+        on_progress=on_progress,
+    )
+    return finish(labeler, expert, on_progress)
+
+
+def finish(labeler: Labeler, expert: Expert, on_progress: OnProgress | None = None) -> Result:
+    """Put a labeler's questions to `expert` until it is done, as `label` does."""
+    try:
+        while questions := labeler.ask():
+            (question,) = questions
+            try:
+                labeler.tell(question, expert(question.row))
+            except Exception as error:
+                raise ExpertError(labeler, question.row, error) from error
+            if on_progress:
+                now = labeler.progress
+                on_progress("Asking", now.n_answers, now.n_answers + (now.n_left or 0))
+    except KeyboardInterrupt:
+        if not labeler.done:
+            return replace(labeler.result(), stopped=Stop.INTERRUPTED)
+    return labeler.result()

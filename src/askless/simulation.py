@@ -1,0 +1,55 @@
+"""A trial on data whose labels are known, with the truth column in the expert's place."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from askless.classes import UNSURE, Classes, is_blank
+from askless.data.columns import listed
+from askless.data.tables import find_column
+from askless.errors import InputError
+from askless.log import CANNOT_TELL
+from askless.result import Result
+
+logger = logging.getLogger("askless")
+
+
+class Truth:
+    """Answers from one column of a table. An empty cell answers "cannot tell"."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        self.name = table.column_names[find_column(table.column_names, name)]
+        self._classes = Classes()
+        cells = table.column(self.name).to_pylist()
+        self._ids = np.array(
+            [CANNOT_TELL if is_blank(c) else self._classes.id_of(c) for c in cells]
+        )
+        if cells and not self._classes.values:
+            raise InputError(f"Column {self.name!r} is empty. Name the one that holds the labels.")
+        spellings = Counter(str(value).casefold() for value in self._classes.values)
+        if alike := [v for v in self._classes.values if spellings[str(v).casefold()] > 1]:
+            logger.warning(
+                "The classes %s differ only in letter case, and are kept apart. If they are the "
+                "same, spell them alike in column %r.",
+                ", ".join(map(repr, alike[:6])),
+                self.name,
+            )
+
+    def __call__(self, row: int) -> Any:
+        return UNSURE if self._ids[row] == CANNOT_TELL else self._classes.values[self._ids[row]]
+
+    def refuse_as_feature(self, names: list[str], use: Mapping[str, str]) -> None:
+        if any(names[find_column(names, name)] == self.name for name in listed(use)):
+            raise InputError(
+                f"{self.name!r} holds the truth, so is never a feature. Drop its --use."
+            )
+
+    def count_wrong(self, result: Result) -> int:
+        """Count the delivered labels that differ from the truth."""
+        delivered = np.flatnonzero(result.source != "unsure")
+        ids = [self._classes.id_of(label) for label in result.labels[delivered]]
+        return int(np.count_nonzero(self._ids[delivered] != ids))

@@ -1,0 +1,165 @@
+"""Deciding what to do next: teach, freeze, draw, or ask outright.
+
+Nothing here can break the promise. A poor decision only costs answers.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.audit import draws, ledger
+from askless.audit.plan import Outlook
+from askless.audit.prospect import Prospect, calibrate, standing_if_frozen, standing_now
+from askless.audit.risk import Calibration
+from askless.course import Course
+from askless.log import Frozen, Kind, Log
+from askless.models.belief import Belief
+from askless.models.learner import Learner
+from askless.select.batch import best_rows
+from askless.select.lesson import lesson
+
+_COVERAGE_START = 10
+_MIN_TAUGHT = 16
+_MAX_LESSON = 50
+_MIN_AUDIT_STEP = 10
+# The model is refitted when the answers have grown by these shares.
+_GROWTH_WHILE_TEACHING = 0.1
+_GROWTH_WHILE_AUDITING = 0.3
+# An audit is given up only for one that is forecast to cost less than this share of what is left.
+_REFREEZE_BELOW = 0.6
+
+
+class Steering:
+    """Chooses each course from the log, refitting the model as the answers grow."""
+
+    def __init__(self, learner: Learner, copies: Ints) -> None:
+        self._learner = learner
+        self._copies = copies
+        self._belief: Belief | None = None
+        self._fitted_at = (0, 0)  # The log's corrections, and its distinct answers, at that fit.
+        self._past: list[tuple[int, Ints]] = []  # Earlier fits: their answers and their labels.
+
+    def believe(self, log: Log) -> Belief:
+        """Fit on every answer in the log. This has no effect on later questions."""
+        rows, answers = log.answers()
+        return Belief(self._learner.fit(rows, answers), rows, answers, self._copies)
+
+    def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
+        """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
+        if log.n_answered == log.n_unsure or log.n_asked < _COVERAGE_START:
+            return self._teach(log, None, max(n_wanted, _COVERAGE_START - log.n_asked))
+        growth = _GROWTH_WHILE_TEACHING if log.frozen is None else _GROWTH_WHILE_AUDITING
+        belief, calibration, unasked = self._refit(log, growth), calibrate(log), ~log.is_asked
+
+        default = ledger.default_max_error(belief.labels, log.n_rows)
+        standing = standing_if_frozen(log, log.target.max_error or default)
+        fresh = Prospect(calibration.risk(belief.doubt[unasked]), standing, n_affordable)
+        if log.frozen is not None:
+            doubt = belief.doubt_about(log.frozen.labels)
+            current = Prospect(calibration.risk(doubt[unasked]), standing_now(log), n_affordable)
+            if fresh.outlook.plan(current.aim).cost >= _REFREEZE_BELOW * current.plan.cost:
+                course = _carry_on(log, current, calibration, doubt, n_wanted)
+                return replace(course, predictions=(log.frozen.labels, doubt))
+
+        if self._should_teach(log, belief, calibration, fresh):
+            return replace(self._teach(log, belief, n_wanted), forecast=fresh.plan.cost)
+        if belief.n_answers < log.n_answered:  # The labels to freeze deserve every answer.
+            self._refit(log, 0)
+            return self.next_course(log, n_wanted, n_affordable)
+        share = draws.share_of_delta(log.n_audits + 1)
+        return replace(
+            _draw(log, fresh, max(n_wanted, _MIN_AUDIT_STEP)),
+            freeze=Frozen(belief.labels, 1 - belief.doubt, default, share),
+            predictions=(belief.labels, belief.doubt),
+        )
+
+    def _refit(self, log: Log, growth: float) -> Belief:
+        state = log.n_corrections, len(np.unique(log.answers()[1]))
+        belief = self._belief
+        if (
+            belief is None
+            or state != self._fitted_at
+            or log.n_answered >= belief.n_answers + max(1, int(growth * belief.n_answers))
+        ):
+            belief = self._belief = self.believe(log)
+            self._fitted_at = state
+            self._past.append((belief.n_answers, belief.labels))
+            while len(self._past) > 1 and self._past[1][0] <= belief.n_answers / 2:
+                del self._past[0]
+        return belief
+
+    def _teach(self, log: Log, belief: Belief | None, n_wanted: int) -> Course:
+        doubt = belief.doubt if belief is not None and belief.n_classes > 1 else None
+        n = min(max(n_wanted, _lesson_size(log)), _MAX_LESSON)
+        rows = lesson(log, self._learner.pool.dense, self._copies, doubt, n, _generator(log))
+        predictions = None if belief is None else (belief.labels, belief.doubt)
+        return Course(kind=Kind.TEACH, length=len(rows), rows=rows, predictions=predictions)
+
+    def _should_teach(
+        self, log: Log, belief: Belief, calibration: Calibration, audit: Prospect
+    ) -> bool:
+        """Tell whether more teaching answers would save more audit answers than they cost."""
+        n_left = math.inf if audit.n_affordable is None else audit.n_affordable
+        if belief.n_classes < 2 and log.target.max_error is None:
+            return n_left > log.n_answered  # Keep searching, but save half a budget for the audit.
+        if log.n_answered < min(_MIN_TAUGHT, n_left):
+            return True
+        if audit.plan.n_outright >= _lesson_size(log):
+            return True  # A row worth asking outright is better asked while it can still teach.
+        rate, risk = self._learning_rate(log, belief, calibration), np.sort(audit.risk)
+        for growth in (0.1, 0.5):
+            n = math.ceil(growth * belief.n_answers)
+            if n < min(len(risk), audit.plan.cost):
+                later = Outlook(risk[:-n] * (1 + n / belief.n_answers) ** -rate, audit.standing)
+                if n + later.plan(audit.aim).cost < audit.plan.cost:
+                    return True
+        return False
+
+    def _learning_rate(self, log: Log, belief: Belief, calibration: Calibration) -> float:
+        """Estimate γ in "error ∝ answers^-γ", by judging older labels with today's model."""
+        if belief.n_classes < 2:
+            return 1.0
+        rate = 0.5 / math.sqrt(belief.n_answers)  # Early on, a lull does not mean the end.
+        n_then, labels_then = self._past[0]
+        if n_then < belief.n_answers:
+            then, now = (
+                calibration.risk(doubt[~log.is_asked]).sum()
+                for doubt in (belief.doubt_about(labels_then), belief.doubt)
+            )
+            rate += max(0, math.log(then / now)) / math.log(belief.n_answers / n_then)
+        return rate
+
+
+def _carry_on(
+    log: Log, audit: Prospect, calibration: Calibration, doubt: Floats, n_wanted: int
+) -> Course:
+    """Continue the audit, by draws or by asking the riskiest rows outright."""
+    n = max(n_wanted, _MIN_AUDIT_STEP, (log.n_asked - log.n_before_audit) // 20)
+    if audit.plan.n_outright:
+        # Draws show how bad things really are, and asking outright can wait for that. So it is
+        # done only as far as it pays even on a hopeful reading.
+        unasked = np.flatnonzero(~log.is_asked)
+        hoped = Prospect(
+            calibration.risk(doubt[unasked], hope=1), audit.standing, audit.n_affordable
+        )
+        if n_outright := min(n, hoped.plan.n_outright):
+            rows = unasked[best_rows(audit.risk, n_outright, _generator(log))]
+            return Course(kind=Kind.OUTRIGHT, length=len(rows), rows=rows, forecast=audit.plan.cost)
+    return _draw(log, audit, n)
+
+
+def _draw(log: Log, audit: Prospect, n: int) -> Course:
+    risk = np.zeros(log.n_rows)
+    risk[~log.is_asked] = audit.risk
+    lottery = audit.plan.lottery(risk)
+    return Course(kind=Kind.DRAW, length=n, lottery=lottery, forecast=audit.plan.cost)
+
+
+def _lesson_size(log: Log) -> int:
+    return min(max(1, int(_GROWTH_WHILE_TEACHING * log.n_answered)), _MAX_LESSON)
+
+
+def _generator(log: Log) -> np.random.Generator:
+    return np.random.default_rng([log.seed, log.n_asked])
