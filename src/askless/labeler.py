@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from askless import threads
 from askless.audit import ledger
 from askless.audit.certificate import Certificate
 from askless.classes import Classes, is_blank
@@ -246,7 +247,8 @@ class Labeler:
         log, events, self._course = self._log, self._course, None
         if events is None or log.n_asked >= self._course_ends:
             self._explain_search()
-            course = self._steering.next_course(log, n_wanted, n_affordable)
+            with threads.suited_to(log.n_rows):
+                course = self._steering.next_course(log, n_wanted, n_affordable)
             events, self._course_ends = course.events(log), log.n_asked + course.length
             if course.forecast is not None:
                 self._forecast_total = log.n_asked - log.n_given + course.forecast

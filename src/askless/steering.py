@@ -48,8 +48,10 @@ class Steering:
 
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
-        if log.n_answered == log.n_unsure or log.n_asked < _COVERAGE_START:
-            return self._teach(log, None, max(n_wanted, _COVERAGE_START - log.n_asked))
+        # Labels that the user brings may all come from one corner, so some coverage follows them.
+        n_to_cover = max(_COVERAGE_START, log.n_given + _COVERAGE_START // 2) - log.n_asked
+        if log.n_answered == log.n_unsure or n_to_cover > 0:
+            return self._teach(log, None, n_to_cover if n_to_cover > 0 else n_wanted)
         growth = _GROWTH_WHILE_TEACHING if log.frozen is None else _GROWTH_WHILE_AUDITING
         belief, calibration, unasked = self._refit(log, growth), calibrate(log), ~log.is_asked
 

@@ -59,7 +59,8 @@ class OneHot:
 
     def __call__(self, cells: pa.Array) -> Floats:
         codes = pc.index_in(cells, self._levels).fill_null(-1).to_numpy()
-        return np.asarray(codes == np.arange(len(self._levels))[:, None], "f4") * _CATEGORY_STEP
+        is_level = codes == np.arange(len(self._levels))[:, None]
+        return np.where(is_level, np.float32(_CATEGORY_STEP), np.float32(0))
 
 
 class Projection:

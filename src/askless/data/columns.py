@@ -1,6 +1,7 @@
 """Working out what each column holds, and reading its cells accordingly."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,12 +16,13 @@ from askless.errors import InputError
 
 OWN_PREFIX = "askless_"
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"], pa.large_string())
+_STRAY_SHARE = 0.05
 _ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
 # Ways to write a number: a pattern, the mark between thousands, and the decimal mark.
 _SPELLINGS = (
     (r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$", "", "."),
     (r"^[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?$", ",", "."),
-    (r"^[+-]?(\d+|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?(e[+-]?\d+)?$", r"[^\d,e+-]", ","),
+    (r"^[+-]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?(e[+-]?\d+)?$", r"[^\d,e+-]", ","),
 )
 
 
@@ -92,33 +94,45 @@ def words(column: pa.ChunkedArray) -> pa.Array:
     """Return the cells as text, in lower case and with single spaces. Empty cells give ""."""
     if not is_text(column):
         column = pa.chunked_array([map(cell_text, column.to_pylist())], pa.large_string())
-    text = pc.utf8_lower(column.cast(pa.large_string()).fill_null("").combine_chunks())
+    text = column.cast(pa.large_string()).fill_null("").combine_chunks()
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
+    text = pc.utf8_lower(text)
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"\s\s+|[\t\r\n]", " "))
 
 
 def numbers(column: pa.ChunkedArray) -> Floats | None:
-    """Return the cells as numbers with NaN for empty ones, or None if they are not numbers."""
+    """Return the cells as numbers with NaN for empty ones, or None if they are not numbers.
+
+    A stray note or spreadsheet error among numbers counts as an empty cell.
+    """
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
     elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        if not is_text(column):
-            return _parse_numbers(words(column))
-        coded = column.fill_null("").combine_chunks().dictionary_encode()
-        parsed = _parse_numbers(words(pa.chunked_array([coded.dictionary])))
-        return None if parsed is None else parsed[coded.indices.to_numpy()]
+        cells = column.fill_null("").combine_chunks() if is_text(column) else words(column)
+        return _parse_numbers(cells.dictionary_encode())
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
 
 
-def _parse_numbers(cells: pa.Array) -> Floats | None:
-    cells = pc.if_else(pc.is_in(cells, _MISSING), None, cells)
-    for pattern, thousands, decimal in _SPELLINGS:
-        if pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py():
-            if thousands:
-                cells = pc.replace_substring_regex(cells, thousands, "")
-            cells = pc.replace_substring(cells, decimal, ".").cast(pa.float64())
-            return np.asarray(cells.to_numpy(zero_copy_only=False))
-    return None
+def _parse_numbers(coded: pa.DictionaryArray) -> Floats | None:
+    cells = words(pa.chunked_array([coded.dictionary]))
+    cells = pc.replace_substring_regex(cells, r"^[$€£¥] ?| ?[%$€£¥]$", "")
+    codes = coded.indices.to_numpy()
+    is_missing = pc.is_in(cells, _MISSING).to_numpy(zero_copy_only=False)
+    counts = np.bincount(codes, minlength=len(cells)) * ~is_missing
+
+    fits = [pc.match_substring_regex(cells, pattern) for pattern, _, _ in _SPELLINGS]
+    n_fitting = [counts @ fit.to_numpy(zero_copy_only=False) for fit in fits]
+    best = int(np.argmax(n_fitting))
+    if n_fitting[best] < (1 - _STRAY_SHARE) * counts.sum():
+        return None
+    _, thousands, decimal = _SPELLINGS[best]
+    cells = pc.if_else(fits[best], cells, None)
+    if thousands:
+        cells = pc.replace_substring_regex(cells, thousands, "")
+    cells = pc.replace_substring(cells, decimal, ".").cast(pa.float64())
+    return np.asarray(cells.to_numpy(zero_copy_only=False)[codes])
 
 
 def _wished_role(name: str, column: pa.ChunkedArray, wish: str) -> Role:
@@ -127,7 +141,7 @@ def _wished_role(name: str, column: pa.ChunkedArray, wish: str) -> Role:
     if wish not in FEATURE_ROLES:
         raise InputError(f"Column {name!r} cannot be a {wish!r}. Choose text, number or category.")
     if wish == Role.NUMBER and numbers(column) is None:
-        raise InputError(f"Not every cell of {name!r} is a number. Use it as a category or text.")
+        raise InputError(f"Column {name!r} does not hold numbers. Use it as a category or text.")
     return Role(wish)
 
 

@@ -50,9 +50,12 @@ def _find_layout(text: str) -> _Layout:
         if n_titles > min(_MAX_TITLE_ROWS, len(rows) - 1):
             continue
         header, *body = rows[n_titles:]
-        fit = sum(len(row) == len(header) for row in body) / max(1, len(body))
+        width = len(header)
+        fit = sum(len(row) >= width and not _has_text(row[width:]) for row in body) / (
+            len(body) or 1
+        )
         # One column of sentences, some with commas, must not pass for a title over a table.
-        if (fit >= 0.9 or n_titles == 0) and (score := (fit, -n_titles, len(header))) > best_score:
+        if (fit >= 0.9 or n_titles == 0) and (score := (fit, -n_titles, width)) > best_score:
             best, best_score = _Layout(separator, n_titles), score
     return best
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from askless import threads
 from askless.arrays import Floats, Ints
 from askless.data.features import Features
 
@@ -32,7 +33,9 @@ class BoostedTrees:
                 l2_regularization=3,
                 early_stopping=False,
                 random_state=0,
-            ).fit(rows.table[~held], labels[~held])
+            )
+            with threads.suited_to(len(rows)):
+                model.fit(rows.table[~held], labels[~held])
             self.held_out[held] = self._log_proba(model, rows.table[held])
             self._models.append(model)
 

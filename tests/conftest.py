@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from askless.data import blocks
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """Tests run side by side, where threads would only fight over the cores."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_encoder(request, monkeypatch):
+    """Text is compared by its words alone, except in tests marked `encoder`."""
+    if not request.node.get_closest_marker("encoder"):
+        monkeypatch.setattr(blocks, "load_encoder", lambda: None)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

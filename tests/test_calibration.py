@@ -1,0 +1,48 @@
+"""A quick form of the calibration study, and proof that it can fail."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from askless.audit import draws, ledger
+from benchmarks.calibration import CASES, N_ROWS, run, too_many
+
+
+def fails(name, confidence, n_runs):
+    n_misses = sum(run(name, confidence, seed)[0] for seed in range(n_runs))
+    return too_many(n_misses, n_runs, confidence)
+
+
+@pytest.mark.parametrize("confidence", [0.8, 0.95])
+@pytest.mark.parametrize("name", CASES)
+def test_misses_stay_within_the_stated_level(name, confidence):
+    assert not fails(name, confidence, 30)
+
+
+def test_the_study_catches_an_audit_that_counts_open_questions_as_found(monkeypatch):
+    gather = ledger.gather
+
+    def broken(log):
+        evidence = gather(log)
+        return replace(evidence, n_found=evidence.n_found + len(log.open))
+
+    monkeypatch.setattr(ledger, "gather", broken)
+    assert fails("out of order, hard rows put off", 0.95, 30)
+
+
+def test_the_study_catches_an_audit_that_never_draws_the_surest_rows(monkeypatch):
+    draw = draws.draw
+
+    def broken(plan, is_asked, rng):
+        picks = list(draw(plan, is_asked, rng))
+        rows = sorted((row for row, _, _ in picks), key=lambda row: -(row % (N_ROWS // 2)))
+        return ((row, *odds) for row, (_, *odds) in zip(rows, picks, strict=True))
+
+    monkeypatch.setattr(draws, "draw", broken)
+    assert fails("errors hidden among the surest rows", 0.95, 30)
+
+
+def test_the_verdict_is_a_one_sided_binomial_test():
+    verdicts = [too_many(n_misses, 1000, 0.95) for n_misses in (0, 50, 73, 74)]
+    assert np.array_equal(verdicts, [False, False, False, True])

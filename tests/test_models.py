@@ -1,0 +1,158 @@
+"""The learner, and its parts against slow, obvious versions."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, sparse, special, stats
+from scipy.spatial.distance import cdist
+from sklearn.datasets import make_moons
+
+import askless
+from askless import Labeler
+from askless.data.blocks import unit_rows
+from askless.data.features import Features
+from askless.models import graph, kernel, learner
+from askless.models.stacking import stack
+from askless.select.batch import best_rows, herd
+from tests.pools import answer, blobs
+
+
+@pytest.mark.parametrize("with_words", [False, True])
+def test_leave_one_out_scores_match_refitting_without_each_row(with_words, rng):
+    words = unit_rows(sparse.csr_array(rng.poisson(0.5, (25, 30)), dtype="f4"))
+    rows = Features(rng.random((25, 3), "f4"), words if with_words else None, np.empty((25, 0)))
+    labels = rng.integers(3, size=25)
+
+    fast = kernel.KernelRidge(rows, labels, 3, ridge=0.1).held_out
+
+    for i in range(25):
+        others = np.delete(np.arange(25), i)
+        refitted = kernel.KernelRidge(rows[others], labels[others], 3, ridge=0.1)
+        assert fast[i] == pytest.approx(refitted.scores(rows[[i]])[0], abs=1e-3)
+
+
+def test_stacking_finds_the_optimum_and_trusts_the_better_model(rng):
+    labels = rng.integers(3, size=300)
+    held_out = rng.normal(size=(2, 3, 300))
+    held_out[0, labels, np.arange(300)] += 2
+    prior = np.ones(2)
+
+    def loss(log_weights):
+        log_proba = special.log_softmax(np.tensordot(np.exp(log_weights), held_out, 1), axis=0)
+        return -log_proba[labels, np.arange(300)].sum() + 2 * log_weights @ log_weights
+
+    weights = stack(held_out, labels, prior)
+
+    assert weights == pytest.approx(np.exp(optimize.minimize(loss, [0, 0]).x), rel=0.02)
+    assert weights[0] > 5 * weights[1]
+
+
+def test_approximate_neighbours_are_mostly_the_exact_ones(rng):
+    points = rng.normal(size=(3000, 6)).astype("f4")
+
+    found = graph.neighbours(points, 8, rng)
+
+    exact = np.argsort(cdist(points[:200], points), axis=1)[:, 1:9]
+    assert np.mean([len({*a} & {*b}) for a, b in zip(found, exact, strict=False)]) > 7.5
+
+
+def test_herding_matches_a_direct_greedy_search(rng):
+    candidates, asked, worth = rng.random((40, 2)), rng.random((3, 2)), rng.random(40)
+
+    def covered(picks):
+        points = np.r_[asked, candidates[picks]]
+        return worth @ np.exp(-2 * cdist(candidates, points, "sqeuclidean")).max(axis=1)
+
+    slow = []
+    for _ in range(6):
+        slow.append(max(range(40), key=lambda i: covered([*slow, i])))
+    assert herd(candidates, worth, asked, 6).tolist() == slow
+
+
+def test_tied_rows_are_equally_likely_to_be_picked(rng):
+    picks = [best_rows(np.array([0.9, 0.1, 0.9, 0.9]), 1, rng)[0] for _ in range(3000)]
+
+    counts = np.bincount(picks, minlength=4)
+    assert counts[1] == 0
+    assert stats.chisquare(counts[[0, 2, 3]]).pvalue > 1e-4
+
+
+def test_a_few_answers_label_two_moons_and_new_rows_on_them():
+    points, truth = make_moons(1500, noise=0.06, random_state=0)
+    labeler = Labeler(points[:1000], random_state=0)
+
+    answer(labeler, truth, 16)
+
+    assert np.mean(labeler.result().labels != truth[:1000]) < 0.01
+    assert np.mean(labeler.result().model.predict(points[1000:]) != truth[1000:]) < 0.01
+
+
+def test_trees_find_thresholds_among_columns_of_noise(rng):
+    points = rng.random((3000, 40))
+    truth = (points[:, 0] > 0.3) & (points[:, 1] < 0.7)
+
+    result = Labeler(points, answers=dict(enumerate(truth[:450]))).result()
+
+    assert np.mean(result.labels != truth) < 0.02
+    assert np.mean(result.model.predict(points) != truth) < 0.02
+
+
+def test_units_and_constant_columns_change_nothing():
+    points, truth = blobs(apart=4)
+    altered = np.c_[points * [1024, 1, 1 / 1024, 1], np.full(600, 7)]
+
+    plain, other = (askless.label(x, truth.__getitem__, random_state=0) for x in (points, altered))
+    scaled = askless.label(points * 1000, truth.__getitem__, random_state=0)
+
+    assert plain.answers == other.answers == scaled.answers
+    assert (plain.labels == other.labels).all()
+
+
+def test_empty_and_infinite_cells_are_normal(rng):
+    points, truth = blobs(apart=10)
+    points[rng.random(points.shape) < 0.05] = np.nan
+    points[0, 0] = np.inf
+    frame = pd.DataFrame(points).assign(nothing=None, kind=rng.choice(["a", "b", None], 600))
+
+    result = askless.label(frame, truth.__getitem__, random_state=0)
+
+    assert result.n_answers < 300
+    assert np.mean(result.labels != truth) <= 0.05
+
+
+def test_a_model_that_fails_to_fit_raises_its_error_and_loses_no_answer(monkeypatch):
+    def broken(*_):
+        raise RuntimeError("no convergence")
+
+    monkeypatch.setattr(learner, "_KERNELS", (learner.Member(broken, lambda n, _: n, prior=1),))
+    points, truth = blobs()
+    labeler = Labeler(points, random_state=0)
+
+    with pytest.raises(RuntimeError, match="no convergence"):
+        answer(labeler, truth, 20)
+    assert labeler.n_answers == 10
+
+
+def test_a_large_pool_with_an_unlabelled_island_needs_no_square_matrix():
+    points, truth = blobs(200_000)
+    points[-500:] += 1e4
+    tracemalloc.start()
+    result = Labeler(points, answers=dict(enumerate(truth[:100]))).result()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert np.isfinite(result.confidence).all()
+    assert result.answers == dict(enumerate(truth[:100]))
+    assert np.mean(result.labels != truth) < 0.02
+    assert peak < 600e6
+
+
+def test_a_class_with_one_answer_is_kept():
+    points, truth = blobs(apart=10)
+    rows = np.concatenate([np.flatnonzero(truth == c)[:n] for c, n in enumerate((6, 6, 1))])
+
+    result = Labeler(points, answers={row: "abc"[truth[row]] for row in rows}).result()
+
+    assert (result.labels[truth == 2] == "c").mean() > 0.9
