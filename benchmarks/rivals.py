@@ -1,0 +1,124 @@
+"""What a well-read user would assemble instead of askless."""
+
+import math
+import time
+import warnings
+
+import numpy as np
+import pyarrow as pa
+from scipy import stats
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from askless.data import columns
+from askless.data.columns import Role
+from askless.data.encoder import SentenceEncoder
+
+TAUGHT_SHARE = 0.1
+N_DRAWS = 500
+
+
+def usual_features(table: pa.Table) -> np.ndarray:
+    """MiniLM for text, 50 principal components for pixels, and scaled or one-hot columns."""
+    roles = columns.assign_roles(table, (), ())
+    texts, levels = (
+        [table.column(i).to_pylist() for i in roles.having(role)]
+        for role in (Role.TEXT, Role.CATEGORY)
+    )
+    numbers = [columns.numbers(table.column(i)) for i in roles.having(Role.NUMBER)]
+    parts = []
+    if texts:
+        parts.append(SentenceEncoder().encode([" ".join(row) for row in zip(*texts, strict=True)]))
+    if len(numbers) > 200:
+        components = PCA(50, random_state=0).fit_transform(np.transpose(numbers))
+        parts.append(components / components.std())
+    elif numbers:
+        parts.append(np.nan_to_num(StandardScaler().fit_transform(np.transpose(numbers))))
+    if levels:
+        parts.append(OneHotEncoder(sparse_output=False).fit_transform(np.transpose(levels)))
+    return np.hstack(parts)
+
+
+def usual_recipe(
+    features: np.ndarray, truth: np.ndarray, max_error: float, seed: int
+) -> tuple[int, float]:
+    """Teach logistic regression by smallest margin, then certify. Return answers and true error."""
+    rng = np.random.default_rng(seed)
+    asked = np.zeros(len(truth), bool)
+    asked[rng.choice(len(truth), 10, replace=False)] = True
+    while True:
+        labels, margin = _fit(features, truth, asked, rng)
+        n_more = min(max(1, asked.sum() // 10), int(TAUGHT_SHARE * len(truth)) - asked.sum())
+        if n_more <= 0:
+            break
+        asked[np.argsort(np.where(asked, np.inf, margin))[:n_more]] = True
+
+    rest = np.flatnonzero(~asked)
+    surest_first = rest[np.argsort(-margin[rest])]
+    wrong = labels != truth
+    asked[surest_first[_pac_labels(wrong[surest_first], max_error * len(truth), rng)]] = True
+    return int(asked.sum()), float(np.mean(wrong & ~asked))
+
+
+def _fit(
+    features: np.ndarray, truth: np.ndarray, asked: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    if len(set(truth[asked])) == 1:
+        return np.full(len(truth), truth[asked][0]), rng.random(len(truth))
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        model = LogisticRegression(C=10, max_iter=300).fit(features[asked], truth[asked])
+    proba = model.predict_proba(features)
+    second, first = np.sort(proba, axis=1)[:, -2:].T
+    return model.classes_[proba.argmax(axis=1)], first - second
+
+
+def _pac_labels(wrong: np.ndarray, allowed: float, rng: np.random.Generator) -> np.ndarray:
+    """Mark the rows to ask, of rows sorted surest first (Candès, Ilyas and Zrnic, 2025).
+
+    Uniform draws bound the errors above each cut. All rows below the last good cut are asked.
+    """
+    draws = np.sort(rng.integers(len(wrong), size=N_DRAWS))
+    mistakes = draws[wrong[draws]]
+    counts = np.arange(N_DRAWS)
+    n_passing = np.sum(stats.beta.ppf(0.95, counts + 1, N_DRAWS - counts) * len(wrong) <= allowed)
+    cut = 0 if n_passing == 0 else np.append(mistakes, [len(wrong)] * N_DRAWS)[n_passing - 1]
+    ask = np.arange(len(wrong)) >= max(cut, math.floor(allowed))
+    ask[draws] = True
+    return ask
+
+
+def margin_loop_seconds(features: np.ndarray, truth: np.ndarray, n_answers: int) -> float:
+    """Return the mean time per answer of a scikit-activeml margin loop of `n_answers`.
+
+    The loop is timed at five evenly spaced sizes, and filled in between by its own rule in one
+    batch, since a whole loop takes hours on the larger sets. At each size it answers five rows on
+    one thread and five on all, and the faster counts.
+    """
+    from skactiveml.classifier import SklearnClassifier
+    from skactiveml.pool import UncertaintySampling
+
+    known = np.full(len(truth), np.nan)
+    start = np.random.default_rng(0).choice(len(truth), 10, replace=False)
+    known[start] = truth[start]
+    model = SklearnClassifier(LogisticRegression(), classes=np.unique(truth), random_state=0)
+    strategy = UncertaintySampling(method="margin_sampling", random_state=0)
+
+    def time_answers(n_threads: int | None) -> float:
+        with threadpool_limits(n_threads):
+            started = time.perf_counter()
+            for _ in range(5):
+                rows = strategy.query(features, known, model)
+                known[rows] = truth[rows]
+            return (time.perf_counter() - started) / 5
+
+    seconds = []
+    with warnings.catch_warnings(action="ignore"):
+        for share in (0.1, 0.3, 0.5, 0.7, 0.9):
+            if (n_missing := int(share * n_answers) - np.isfinite(known).sum()) > 0:
+                worth = strategy.query(features, known, model, return_utilities=True)[1][0]
+                rows = np.argsort(-worth)[:n_missing]
+                known[rows] = truth[rows]
+            seconds.append(min(time_answers(n_threads) for n_threads in (None, 1)))
+    return float(np.mean(seconds))
