@@ -17,8 +17,6 @@ import numpy as np
 from scipy.stats import gmean
 
 import askless
-from askless.data.featurizer import Featurizer
-from askless.data.pool import load as load_pool
 from benchmarks import rivals, sets
 
 TARGETS = (0.05, 0.02)
@@ -33,13 +31,13 @@ def measure(folder: Path, name: str, n_seeds: int) -> list[dict[str, float]]:
 
     started = time.perf_counter()
     table, truth = sets.load(folder, name)
-    featurizer = Featurizer(load_pool(table))
+    featurizer = sets.featurize(table)
     preparing = time.perf_counter() - started
 
     def run(target: float, seed: int) -> tuple[int, float, float]:
         started = time.perf_counter()
         # Features depend on neither seed nor target, so one set serves every run, and the peer.
-        with mock.patch("askless.labeler.Featurizer", return_value=featurizer):
+        with mock.patch("askless.workshop.Featurizer", return_value=featurizer):
             result = askless.label(table, truth.__getitem__, max_error=target, random_state=seed)
         return result.n_answers, np.mean(result.labels != truth), time.perf_counter() - started
 

@@ -8,8 +8,6 @@ from unittest import mock
 import numpy as np
 
 import askless
-from askless.data.featurizer import Featurizer
-from askless.data.pool import load as load_pool
 from benchmarks import sets
 
 GOAL = 0.05
@@ -29,7 +27,7 @@ def main() -> None:
     print("| set | answers |\n|---|--:|")
     for name in options.sets:
         table, truth = sets.load(options.data, name)
-        with mock.patch("askless.labeler.Featurizer", return_value=Featurizer(load_pool(table))):
+        with mock.patch("askless.workshop.Featurizer", return_value=sets.featurize(table)):
             # With so tight a target, teaching never gives way to an audit.
             counts = [
                 answers_to_goal(askless.Labeler(table, max_error=1e-6, random_state=seed), truth)

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from askless.data import files
+from askless.data import files, pool
+from askless.data.columns import assign_roles
+from askless.data.featurizer import Featurizer
 
 SETS = (
     "sms_spam",
@@ -35,3 +37,7 @@ def load(folder: Path, name: str) -> tuple[pa.Table, np.ndarray]:
     table = files.read(folder / f"{name}.csv.gz").table
     truth = np.unique(table["label"].to_pylist(), return_inverse=True)[1]
     return table.drop_columns([c for c in NOT_FEATURES if c in table.column_names]), truth
+
+
+def featurize(table: pa.Table) -> Featurizer:
+    return Featurizer(pool.load(table), assign_roles(table, (), ()))

@@ -4,7 +4,7 @@ import pytest
 
 import askless
 from askless import InputError, Labeler
-from askless.classes import MAX_CLASSES, Classes
+from askless.classes import MAX_CLASSES
 from tests.pools import blobs
 
 
@@ -34,7 +34,7 @@ def test_the_same_values_and_types_come_back(classes):
 def test_names_that_look_empty_or_alike_stay_distinct():
     names = ["NA", "None", "nan", "01", "1", "TRUE", "True", "a", "A"]
 
-    assert Classes([*names, "", " ", None, np.nan, pd.NA]).values == names
+    assert Labeler(blobs(30)[0], classes=[*names, "", " ", None, np.nan, pd.NA]).classes == names
 
 
 def test_a_declared_class_that_is_never_answered_has_a_column_of_zeros():
@@ -48,4 +48,4 @@ def test_a_declared_class_that_is_never_answered_has_a_column_of_zeros():
 
 def test_too_many_classes_are_refused():
     with pytest.raises(InputError, match="limit of 2,000"):
-        Classes(range(MAX_CLASSES + 1))
+        Labeler(blobs(30)[0], classes=range(MAX_CLASSES + 1))

@@ -16,7 +16,9 @@ from scipy import stats
 import askless
 from askless.audit import draws, ledger
 from askless.audit.evidence import DRAW, Evidence
-from askless.log import CANNOT_TELL, NO_ANSWER, Answered, Asked, Frozen, Kind, Log, Planned
+from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.events import Answered, Asked, Frozen, Kind, Planned
+from askless.log import Log
 from tests.pools import blobs
 
 LEVEL = Fraction(19, 20)

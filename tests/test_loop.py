@@ -211,7 +211,7 @@ def test_a_hopeless_audit_gives_way_to_a_new_one_with_less_of_delta():
     points, truth = blobs(3000)
     labeler = Labeler(points, max_error=0.05, random_state=0)
     teach_until_frozen(labeler, truth)
-    for question, row in enumerate(labeler._log.questions["row"]):
+    for question, row in enumerate(labeler.job().log.questions["row"]):
         labeler.tell(question, (truth[row] + 1) % 3)
 
     result = askless.finish(labeler, lambda row: (truth[row] + 1) % 3)
@@ -317,8 +317,9 @@ def test_ctrl_c_in_the_middle_of_logging_leaves_the_log_whole(monkeypatch):
     monkeypatch.setattr(Log, "_answer", interrupted)
     result = askless.finish(labeler, truth.__getitem__)
 
-    assert result.answers == {question.row: truth[question.row]}
-    assert result.evidence.n_labelled == 600
+    assert (result.stopped, result.answers) == ("interrupted", {})
+    assert labeler.ask() == [question]
+    assert askless.finish(labeler, truth.__getitem__).evidence.n_labelled == 600
 
 
 @pytest.mark.parametrize("failure", [lambda: 1 / 0, lambda: None, lambda: ["a", "b"]])

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askless.audit.certificate import Certificate
     from askless.classes import UNSURE
-    from askless.errors import AsklessError, InputError
-    from askless.labeler import Labeler, Progress, Question
+    from askless.errors import AsklessError, InputError, ProjectError
+    from askless.labeler import Labeler
+    from askless.progress import Progress
+    from askless.questions import Question
     from askless.result import Model, Result
     from askless.runner import ExpertError, finish, label
 
@@ -21,6 +23,7 @@ __all__ = [
     "Labeler",
     "Model",
     "Progress",
+    "ProjectError",
     "Question",
     "Result",
     "finish",

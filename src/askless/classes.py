@@ -1,16 +1,17 @@
-"""The user's class values, and the ids that stand for them."""
+"""The user's class values, and the ids that stand for them: 0, 1, 2 ... in order of arrival."""
 
 import enum
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any, Final
 
 import numpy as np
 
 from askless.arrays import Ints
 from askless.errors import InputError
-from askless.log import CANNOT_TELL
 
+NO_ANSWER = -1
+CANNOT_TELL = -2
 MAX_CLASSES = 2_000
 
 
@@ -35,43 +36,8 @@ def is_blank(value: object) -> bool:
     return value is None or type(value).__name__ in {"NAType", "NaTType"}
 
 
-class Classes:
-    """The classes met so far. Values that read the same, as 1, 1.0 and " 1" do, are one class."""
-
-    def __init__(self, declared: Iterable[Hashable] = ()) -> None:
-        if isinstance(declared, str):
-            raise InputError(f"classes is one string. Pass a list: {declared.split(',')}.")
-        self.values: list[Any] = []
-        self._ids: dict[str, int] = {}
-        for value in declared:
-            if not is_blank(value):
-                self.id_of(value)
-
-    def id_of(self, value: object) -> int:
-        """Return the id of an answer, adding its class if it is new."""
-        if value is UNSURE:
-            return CANNOT_TELL
-        value = _plain(value)
-        name = str(value)
-        if name not in self._ids:
-            if len(self.values) == MAX_CLASSES:
-                raise InputError(
-                    f"{name!r} is one class more than the limit of {MAX_CLASSES:,}. "
-                    "Check that the answers are classes, not free text or measurements."
-                )
-            self.values.append(value)
-            self._ids[name] = len(self.values) - 1
-        return self._ids[name]
-
-    def decode(self, ids: Ints) -> np.ndarray:
-        """Turn ids back into the user's values, with None where there is no label."""
-        types = set(map(type, self.values))
-        if types in ({int}, {bool}, {float}, {int, float}) and (ids >= 0).all():
-            return np.array(self.values)[ids]
-        return np.fromiter([*self.values, None], object)[np.maximum(ids, -1)]
-
-
-def _plain(value: object) -> Hashable:
+def plain(value: object) -> Hashable:
+    """Return a value in the form in which a class keeps it."""
     if isinstance(value, np.generic):
         value = value.item()
     if is_blank(value):
@@ -81,3 +47,47 @@ def _plain(value: object) -> Hashable:
     if isinstance(value, float) and value.is_integer():
         return int(value)  # One empty cell is enough for pandas to turn 1 into 1.0.
     return value.strip() if isinstance(value, str) else value
+
+
+class Classes:
+    """The classes met so far. Values that read the same, as 1, 1.0 and " 1" do, are one class."""
+
+    def __init__(self) -> None:
+        self.n_ids = 0
+        self.values: dict[int, Any] = {}  # By id, for the classes still in use.
+        self.definitions: dict[int, str] = {}
+        self._ids: dict[str, int] = {}  # Former names too, so that an old answer sheet still fits.
+
+    def find(self, value: object) -> int | None:
+        """Return the id of an answer, or None if its class is new."""
+        return CANNOT_TELL if value is UNSURE else self._ids.get(str(plain(value)))
+
+    def value_of(self, label: int) -> Any:
+        """Return the answer that an id stands for: a class, `UNSURE`, or None for no answer."""
+        return UNSURE if label == CANNOT_TELL else self.values.get(label)
+
+    def name(self, label: int, value: Hashable, definition: str = "") -> None:
+        if label not in self.values and len(self.values) == MAX_CLASSES:
+            raise InputError(
+                f"{value!r} is one class more than the limit of {MAX_CLASSES:,}. "
+                "Check that the answers are classes, not free text or measurements."
+            )
+        self.n_ids = max(self.n_ids, label + 1)
+        self.values[label], self.definitions[label], self._ids[str(value)] = (
+            value,
+            definition,
+            label,
+        )
+
+    def retire(self, label: int, heir: int | None = None) -> None:
+        del self.values[label], self.definitions[label]
+        heirs = {name: heir if old == label else old for name, old in self._ids.items()}
+        self._ids = {name: new for name, new in heirs.items() if new is not None}
+
+    def decode(self, ids: Ints) -> np.ndarray:
+        """Turn ids back into the user's values, with None where there is no label."""
+        values = np.fromiter(map(self.values.get, range(self.n_ids + 1)), object)
+        decoded = values[np.maximum(ids, -1)]
+        types = set(map(type, self.values.values()))
+        is_numeric = types in ({int}, {bool}, {float}, {int, float}) and (ids >= 0).all()
+        return np.array(decoded.tolist()) if is_numeric else decoded

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from askless.arrays import Floats, Ints
 from askless.audit import draws
-from askless.log import Asked, Event, Frozen, Kind, Log, Planned
+from askless.audit.forecast import Forecast
+from askless.events import Asked, Event, Frozen, Kind, Planned
+from askless.log import Log
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,21 +17,23 @@ class Course:
     kind: Kind
     length: int  # The questions after which to think again.
     rows: Ints | None = None
+    spare: Ints | None = None  # More rows worth teaching, in case thinking takes too long.
     lottery: Planned | None = None
     freeze: Frozen | None = None
     predictions: tuple[Ints, Floats] | None = None  # Every row's label, and the doubt about it.
-    forecast: float | None = None  # The answers thought to be left.
+    forecast: Forecast | None = None
 
     def events(self, log: Log) -> Iterator[Event]:
         """Yield the events to append to `log`. Each must be appended before the next is taken."""
         if self.freeze is not None:
             yield self.freeze
         if self.lottery is not None:
-            yield self.lottery
+            if self.lottery is not log.planned:
+                yield self.lottery
             for row, chance, bet in draws.draw(self.lottery, log.is_asked, draws.generator(log)):
                 yield self._question(row, chance=chance, bet=bet)
         elif self.rows is not None:
-            yield from (self._question(row) for row in self.rows.tolist())
+            yield from (self._question(int(row)) for row in self.rows if not log.is_asked[row])
 
     def _question(self, row: int, **odds: float) -> Asked:
         if self.predictions is None:

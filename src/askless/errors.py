@@ -12,6 +12,10 @@ class InputError(AsklessError, ValueError):
     """The data, an option or an answer cannot be used as given."""
 
 
+class ProjectError(AsklessError):
+    """The project file cannot be opened or saved. What it held is unharmed."""
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Say which of the `known` names the user may have meant."""
     names = list(known)

@@ -1,63 +1,45 @@
 """The one loop: ask and tell until the promise holds."""
 
+import getpass
 import logging
-import numbers
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import cached_property
-from typing import Any, Literal
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from askless import threads
+from askless import events as ev
+from askless import options
 from askless.audit import ledger
-from askless.audit.certificate import Certificate
-from askless.classes import Classes, is_blank
-from askless.data.columns import Columns, Names
+from askless.catalogue import Catalogue, id_for
+from askless.classes import NO_ANSWER
+from askless.data.cache import Cache
+from askless.data.columns import Columns, Names, listed, wishes
 from askless.data.encoder import OnProgress
-from askless.data.featurizer import Featurizer
-from askless.data.pool import Pool, load
+from askless.data.pool import load
 from askless.errors import InputError
-from askless.log import CANNOT_TELL, NO_ANSWER, Answered, Asked, Event, Kind, Log, Targeted
-from askless.models.learner import Learner
-from askless.result import Model, Result, Stop
-from askless.shares import Share, parse_share, percent
-from askless.steering import Steering
+from askless.log import Log
+from askless.options import Known, RandomState
+from askless.pacing import BackgroundPacer, Pacer
+from askless.progress import Gauge, Progress
+from askless.project.opening import Choices, open_in_memory, open_project
+from askless.questions import Holds, Question, Record
+from askless.result import Job, Result, Stop, deliver
+from askless.shares import Share, percent
+from askless.workshop import Workshop
 
 logger = logging.getLogger("askless")
 
+PathLike = str | os.PathLike[str]
 _ONE_CLASS_NOTICE_AT = 30
-
-Known = Mapping[int, Any] | Iterable[Any]
-RandomState = int | np.random.Generator | None
-
-
-@dataclass(frozen=True)
-class Question:
-    """Asks for the class of the row at position `row`. It carries no hint of the model's label."""
-
-    id: int
-    row: int
-    _values: Callable[[int], dict[str, Any]] = field(repr=False, compare=False)
-
-    @cached_property
-    def values(self) -> dict[str, Any]:
-        """The row's cells, by column name."""
-        return self._values(self.row)
-
-
-@dataclass(frozen=True, slots=True)
-class Progress:
-    """Where a job stands. The forecast moves in steps, so it never shows if one answer agreed."""
-
-    phase: Literal["teaching", "auditing", "done"]
-    n_answers: int
-    n_left: int | None  # A forecast, or None while there is nothing to base one on.
 
 
 class Labeler:
-    """Chooses questions, takes answers, and says when the promise holds.
+    """Chooses questions, takes answers, and says when the promise holds. Threads may share one.
 
     Parameters
     ----------
@@ -69,9 +51,10 @@ class Labeler:
         The share of labels that may be wrong, as 0.05 or "5%". The default is 5%, or a quarter of
         the share of rows outside the largest class if that is smaller.
     confidence
-        The chance, over askless's own random draws, that the promise is true.
+        The chance, over askless's own random draws, that the promise is true. The default is 95%.
     answers
-        Labels already known: {position: label}, or one entry a row with blanks where unknown.
+        Labels already known: {position: label}, one entry a row with blanks where unknown, or the
+        name of a column. They never replace an answer in a project.
     max_answers
         A budget. If it cannot meet the target, it is spent to make the bound as low as it can be.
     use
@@ -79,10 +62,26 @@ class Labeler:
         "text", "number" or "category".
     ignore
         Columns not to learn from.
+    project
+        A file in which every answer is saved, and from which the job resumes. It remembers the
+        target and what was said about columns.
+    id_column
+        The column by which a project's answers follow their rows. Otherwise they go by content.
+    taught_by
+        Another project, whose answers teach a new one.
+    background
+        Learn on another thread, so that `ask` never waits. Questions then depend on timing.
     random_state
         With the same seed and the same answers, the questions are the same.
     on_progress
         Called during long work with the task's name, the units done and the units in all.
+
+    Attributes
+    ----------
+    catalogue
+        Defines, renames, merges and removes classes.
+    notices
+        What has changed in the data since the project was last opened.
 
     Examples
     --------
@@ -102,162 +101,265 @@ class Labeler:
         *,
         classes: Iterable[Hashable] | None = None,
         max_error: Share | None = None,
-        confidence: Share = 0.95,
+        confidence: Share | None = None,
         answers: Known | None = None,
         max_answers: int | None = None,
         use: Names | Mapping[str, str] = (),
         ignore: Names = (),
+        project: PathLike | None = None,
+        id_column: str | None = None,
+        taught_by: PathLike | None = None,
+        background: bool = False,
         random_state: RandomState = None,
         on_progress: OnProgress | None = None,
     ) -> None:
-        target = Targeted(_parse_max_error(max_error), parse_share(confidence, "confidence"))
-        self._budget = None if max_answers is None else _whole(max_answers, "max_answers", 1)
-        self._classes = Classes(() if classes is None else classes)
-        self._pool = load(data)
-        _require_rows(self._pool)
-        self._log = Log(len(self._pool), _seed(random_state), [target])
-        for row, label in _known_labels(answers, len(self._pool)):
-            class_id = self._classes.id_of(label)
-            self._log.append(Asked(row, Kind.GIVEN))
-            self._log.append(Answered(self._log.n_asked - 1, class_id))
+        options.target(ev.Targeted(), max_error, confidence)
+        self._budget = None if max_answers is None else options.whole(max_answers, "max_answers", 1)
+        declared, seed = options.class_list(classes), options.seed(random_state)
+        self.pool = load(data)
+        options.require_rows(self.pool)
+        known = options.known_labels(answers, self.pool)
 
-        self._featurizer = Featurizer(self._pool, use, ignore, on_progress)
-        self._learner = Learner(self._featurizer.features, self._log.seed)
-        self._steering = Steering(self._learner, self._featurizer.copies)
-        self._course: Iterator[Event] | None = None
-        self._course_ends = 0
-        self._forecast_total: float | None = None
-        self._checked: tuple[int, bool] = (-1, False)
+        labelled = answers if isinstance(answers, str) else None
+        choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
+        if project is not None:
+            path, teacher = Path(project), None if taught_by is None else Path(taught_by)
+            opened = open_project(path, self.pool, choices, seed, teacher)
+            cache = Cache(path.with_name(f"{path.name}-cache"))
+        elif taught_by is not None:
+            raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
+        else:
+            opened, cache = open_in_memory(self.pool, choices, seed), Cache()
+        self._opened, self._journal = opened, opened.journal
+        self._row_at = np.argsort(opened.order)
+        self.catalogue, self.notices = Catalogue(self._journal), opened.notices
+        for notice in self.notices:
+            logger.warning("%s", notice)
+        self._begin(max_error, confidence, declared, known)
+
+        with self._journal.reading() as log:
+            self._workshop = Workshop(self.pool, opened, log.seed, cache, on_progress)
+        self._pacer = (BackgroundPacer if background else Pacer)(self._journal, self._workshop)
+        self._holds, self._gauge = Holds(), Gauge()
+        self._checked: tuple[tuple[int, int] | None, bool] = None, False
         self._said_why = False
 
     @property
     def columns(self) -> Columns:
         """What each column was taken to hold. Print it for a summary in one line."""
-        return self._featurizer.columns
+        return self._opened.columns
 
     @property
     def classes(self) -> list[Any]:
         """The classes declared or answered so far."""
-        return list(self._classes.values)
+        with self._journal.reading() as log:
+            return list(log.classes.values.values())
 
     @property
     def n_answers(self) -> int:
-        return max(0, self._log.n_answered - self._log.n_given)
+        with self._journal.reading() as log:
+            return log.n_answers
 
     @property
     def done(self) -> bool:
         """Whether the target is met or the budget spent. A correction may make it False again."""
-        return self._stopped is not Stop.UNFINISHED
+        with self._journal.reading() as log:
+            return self._stopped(log) is not Stop.UNFINISHED
 
     @property
     def progress(self) -> Progress:
-        if self.done:
-            return Progress("done", self.n_answers, 0)
-        total = self._forecast_total
-        n_left = None if total is None else max(1, round(total) - self.n_answers)
-        return Progress("auditing" if self._log.frozen else "teaching", self.n_answers, n_left)
+        """Where the job stands. The forecast is the one made with the latest questions."""
+        with self._journal.reading() as log:
+            forecast = self._pacer.latest.forecast if self._pacer.latest else None
+            return self._gauge.read(log, forecast, self._max_answers(log), self.done)
 
-    def ask(self, n: int = 1) -> list[Question]:
-        """Return up to `n` questions, those still open first. Once done, there are none."""
-        _whole(n, "The number of questions", 1)
-        if self.done:
-            return []
-        log = self._log
-        limit = log.n_rows if self._budget is None else min(log.n_rows, log.n_given + self._budget)
-        while (n_wanted := min(n - len(log.open), limit - log.n_asked)) > 0:
-            self._issue(n_wanted, None if self._budget is None else limit - log.n_asked)
-        rows = log.questions["row"]
-        return [Question(i, int(rows[i]), self._pool.values) for i in sorted(log.open)[:n]]
+    def prepare(self) -> None:
+        """Make the features and fit the model now, so that `progress` has a forecast."""
+        if isinstance(self._pacer, BackgroundPacer):
+            self._pacer.wait()
+        if not self.done and self._pacer.latest is None:
+            self._pacer.think(1, self._limit(self._journal.snapshot()))
 
-    def tell(self, question: Question | int, label: Any) -> None:
+    def ask(self, n: int = 1, *, holder: Hashable = None) -> list[Question]:
+        """Return up to `n` questions, those still open first. Once done, there are none.
+
+        Different holders get different questions, so there may be none for now although the job is
+        not done. A hold lapses if its holder does not ask again within a minute and a half.
+        """
+        options.whole(n, "The number of questions", 1)
+        while True:
+            with self._journal.writing() as log:
+                if self.done:
+                    return []
+                limit = self._limit(log)
+                n_wanted = n - len(self._holds.offer(log, holder)[0])
+                n_wanted = min(n_wanted, (limit or log.n_rows) - log.n_asked)
+                while n_wanted > 0 and self._pacer.issue(log):
+                    n_wanted -= 1
+                if n_wanted <= 0:
+                    ready, resting = self._holds.offer(log, holder)
+                    self._holds.hold(ids := [*ready, *resting][:n], holder)
+                    if isinstance(self._pacer, BackgroundPacer):
+                        self._pacer.think_ahead(limit)
+                    return [self.question(i) for i in ids]
+                self._explain_search(log)
+            self._pacer.think(n_wanted, limit)
+
+    def release(self, holder: Hashable) -> None:
+        """Let others have the questions of a holder who has left."""
+        with self._journal.reading():
+            self._holds.hold([], holder)
+
+    def tell(self, question: Question | int, label: Any, *, who: str = "", via: str = "") -> None:
         """Record the answer to a question, or to its id: a class, or `UNSURE`.
 
-        Answers may come in any order, and after `done`. A different answer replaces the last.
+        Answers may come in any order, and after `done`. A different answer replaces the last. With
+        a project, the answer is on disk when this returns. `who` defaults to the user's login.
         """
-        self._record(self._id_of(question), self._classes.id_of(label))
+        with self._journal.writing() as log:
+            _record(log, self.question(question).id, id_for(log, label), who, via)
 
-    def undo(self, question: Question | int) -> None:
+    def volunteer(self, row: int, label: Any, *, who: str = "", via: str = "") -> Question:
+        """Answer for the row at this position, whether or not it has been asked."""
+        with self._journal.writing() as log:
+            question = self._question_for(log, row, ev.Kind.VOLUNTEERED)
+            self.tell(question, label, who=who, via=via)
+            return self.question(question)
+
+    def undo(self, question: Question | int, *, who: str = "", via: str = "") -> None:
         """Take an answer back. The same question is then open again."""
-        self._record(self._id_of(question), NO_ANSWER)
+        with self._journal.writing() as log:
+            _record(log, self.question(question).id, NO_ANSWER, who, via)
+
+    def put_off(self, question: Question | int) -> None:
+        """Leave a question open. It comes back after some others, or when there are no others."""
+        with self._journal.writing() as log:
+            if (number := self.question(question).id) in log.open:
+                log.append(ev.PutOff(number))
+
+    def note(self, question: Question | int, text: str) -> None:
+        """Set the note on a question, answered or not."""
+        with self._journal.writing() as log:
+            if text != log.notes.get(number := self.question(question).id, ""):
+                log.append(ev.Noted(number, text))
+
+    def repeat(self, question: Question | int, label: Any) -> None:
+        """Record a second, blind answer. It only counts toward `consistency`."""
+        with self._journal.writing() as log:
+            log.append(ev.Repeated(self.question(question).id, id_for(log, label)))
+
+    @property
+    def consistency(self) -> dict[int, bool]:
+        """For the id of each repeated question, whether the two answers agree."""
+        with self._journal.reading() as log:
+            return {q: bool(log.questions["answer"][q] == x) for q, x in log.repeats.items()}
+
+    def together(self) -> AbstractContextManager[object]:
+        """Return a context whose answers and edits are all saved or, on an error, none are."""
+        return self._journal.writing()
 
     def retarget(self, *, max_error: Share | None = None, confidence: Share | None = None) -> None:
-        """Change either part of the promise. Once the audit has begun, confidence may only rise."""
-        before = self._log.target
-        level = before.confidence if confidence is None else parse_share(confidence, "confidence")
-        if level < before.confidence and self._log.frozen is not None:
-            raise InputError(
-                f"Confidence cannot fall below {percent(before.confidence)} once the audit has "
-                "begun, as it would be chosen by the draws. Raise max_error instead."
+        """Change either part of the promise. Once an audit has begun, confidence may only rise."""
+        with self._journal.writing() as log:
+            target = options.target(log.target, max_error, confidence)
+            if target.confidence < log.target.confidence and log.n_audits:
+                raise InputError(
+                    f"Confidence cannot fall below {percent(log.target.confidence)} once the audit "
+                    "has begun, as it would be chosen by the draws. Raise max_error instead."
+                )
+            if target != log.target:
+                log.append(target)
+
+    def finish_in(self, n_answers: int | None) -> None:
+        """Stop after so many more answers, with the lowest bound they allow. None lifts this."""
+        with self._journal.writing() as log:
+            n_more = None if n_answers is None else options.whole(n_answers, "The limit", 1)
+            log.append(replace(log.target, max_answers=n_more and log.n_answers + n_more))
+            self._budget = None
+
+    def question(self, question: Question | int) -> Question:
+        """Return the question with this id."""
+        number = question.id if isinstance(question, Question) else question
+        with self._journal.reading() as log:
+            if options.whole(number, "A question's id", 0) < log.n_asked:
+                row = int(self._opened.order[log.questions["row"][number]])
+                if not isinstance(question, Question) or question.row == row:
+                    return Question(int(number), row, self.pool.values)
+        raise InputError(f"This labeler never asked {question!r}. Pass one from its ask().")
+
+    def history(self) -> list[Record]:
+        """Return the open questions, then the answered ones from the latest back."""
+        log = self._journal.snapshot()
+        rows, labels = self._opened.order[log.questions["row"]], log.questions["answer"].tolist()
+        records = []
+        for i in dict.fromkeys([*sorted(log.open), *reversed(log.latest)]):
+            event = log.latest.get(i, ev.Answered(i, NO_ANSWER))
+            records.append(
+                Record(
+                    question=Question(i, int(rows[i]), self.pool.values),
+                    label=log.classes.value_of(labels[i]),
+                    who=event.who,
+                    at=event.at,
+                    via=event.via,
+                    note=log.notes.get(i, ""),
+                    is_put_off=i in log.resting,
+                )
             )
-        self._log.append(Targeted(_parse_max_error(max_error) or before.max_error, level))
-        self._course = None
+        return records
+
+    def job(self) -> Job:
+        """Return a snapshot of the log, with the rows and models that it speaks of."""
+        return Job(self._journal.snapshot(), self.pool, self._opened, self._workshop)
 
     def result(self) -> Result:
         """Return every row's label as things stand, with the bound that holds for them."""
-        log = self._log
-        rows, answers = log.answers()
-        if log.frozen is not None:
-            ids, confidence = log.frozen.labels.copy(), log.frozen.confidence.astype(float)
-        elif log.n_answered > log.n_unsure:
-            belief = self._steering.believe(log)
-            ids, confidence = belief.labels, 1 - belief.doubt.astype(float)
-        else:
-            ids, confidence = np.full(log.n_rows, CANNOT_TELL), np.empty(log.n_rows)
-        source = np.full(log.n_rows, "model", object)
-        ids[rows], confidence[rows], source[rows] = answers, 1.0, "expert"
-        confidence[ids < 0], source[ids < 0] = np.nan, "unsure"
+        with self._journal.reading() as log:
+            job, stopped = self.job(), self._stopped(log)
+        return deliver(job, stopped)
 
-        evidence, level = ledger.gather(log), log.target.confidence
-        claims = {"max_error": float(ledger.max_error(log)), "bound": float(evidence.bound(level))}
-        certificate = Certificate(
-            confidence=float(level),
-            n_retracted=ledger.count_retracted(log),
-            evidence=evidence,
-            **claims,
-        )
-        return Result(
-            labels=self._classes.decode(ids),
-            source=source,
-            confidence=confidence,
-            n_answers=self.n_answers,
-            stopped=self._stopped,
-            certificate=certificate if self._stopped is Stop.CERTIFIED else None,
-            evidence=evidence,
-            model=Model(self._featurizer, self._learner, self._classes, rows, answers),
-            _level=float(level),
-            **claims,
-        )
+    def _begin(
+        self,
+        max_error: Share | None,
+        confidence: Share | None,
+        classes: list[Any],
+        known: dict[int, Any],
+    ) -> None:
+        if max_error is None and confidence is None and not classes and not known:
+            return  # A project that may only be read can still be opened.
+        with self._journal.writing() as log:
+            self.retarget(max_error=max_error, confidence=confidence)
+            for value in classes:
+                id_for(log, value)
+            for row, label in known.items():
+                if not log.is_asked[self._row_at[row]]:
+                    self.tell(self._question_for(log, row, ev.Kind.GIVEN), label, via="given")
 
-    @property
-    def _stopped(self) -> Stop:
-        log = self._log
-        if self._checked[0] != len(log.events):
-            self._checked = len(log.events), ledger.is_certified(log)
+    def _question_for(self, log: Log, position: int, kind: ev.Kind) -> int:
+        row = int(self._row_at[options.position(position, self.pool)])
+        if not log.is_asked[row]:
+            log.append(ev.Asked(row, kind))
+        return log.question_of[row]
+
+    def _max_answers(self, log: Log) -> int | None:
+        return min(filter(None, (self._budget, log.target.max_answers)), default=None)
+
+    def _limit(self, log: Log) -> int | None:
+        """Return the most questions that the budget allows in the log."""
+        budget = self._max_answers(log)
+        return budget and min(log.n_rows, log.n_given + budget)
+
+    def _stopped(self, log: Log) -> Stop:
+        if self._checked[0] != (state := (log.version, len(log.events))):
+            self._checked = state, ledger.is_certified(log)
         if self._checked[1]:
             return Stop.CERTIFIED
         if log.n_answered == log.n_rows:
             return Stop.EXHAUSTED
-        if self._budget is not None and self.n_answers >= self._budget:
-            return Stop.BUDGET
-        return Stop.UNFINISHED
+        budget = self._max_answers(log)
+        return Stop.BUDGET if budget and log.n_answers >= budget else Stop.UNFINISHED
 
-    def _issue(self, n_wanted: int, n_affordable: int | None) -> None:
-        """Log the next event of the course, or choose a new course if there is none."""
-        # Held only locally meanwhile, so that Ctrl-C cannot leave a course with a step skipped.
-        log, events, self._course = self._log, self._course, None
-        if events is None or log.n_asked >= self._course_ends:
-            self._explain_search()
-            with threads.suited_to(log.n_rows):
-                course = self._steering.next_course(log, n_wanted, n_affordable)
-            events, self._course_ends = course.events(log), log.n_asked + course.length
-            if course.forecast is not None:
-                self._forecast_total = log.n_asked - log.n_given + course.forecast
-        log.append(next(events))
-        self._course = events
-
-    def _explain_search(self) -> None:
-        log = self._log
-        if self._said_why or log.target.max_error or self.n_answers < _ONE_CLASS_NOTICE_AT:
+    def _explain_search(self, log: Log) -> None:
+        if self._said_why or log.target.max_error or log.n_answers < _ONE_CLASS_NOTICE_AT:
             return
         self._said_why = True
         if ledger.max_error(log) == 0:
@@ -266,56 +368,15 @@ class Labeler:
                 "If there may be none, state a target (max_error, --max-error) and it will stop."
             )
 
-    def _record(self, question: int, label: int) -> None:
-        before = self._log.questions["answer"][question]
-        if label != before:
-            self._log.append(Answered(question, label))
-            if before != NO_ANSWER:
-                self._course = None
 
-    def _id_of(self, question: Question | int) -> int:
-        number = question.id if isinstance(question, Question) else _whole(question, "An id", 0)
-        rows = self._log.questions["row"]
-        if number >= len(rows) or (isinstance(question, Question) and question.row != rows[number]):
-            raise InputError(f"This labeler never asked {question!r}. Pass one from its ask().")
-        return number
+def _record(log: Log, question: int, label: int, who: str, via: str) -> None:
+    if label != log.questions["answer"][question]:
+        at = datetime.now(UTC).isoformat(timespec="seconds")
+        log.append(ev.Answered(question, label, who or _login(), at, via or "python"))
 
 
-def _parse_max_error(value: Share | None) -> Fraction | None:
-    return None if value is None else parse_share(value, "max_error")
-
-
-def _whole(value: object, name: str, least: int) -> int:
-    if not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
-    return int(value)
-
-
-def _seed(random_state: RandomState) -> int:
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**63))
-    return _whole(random_state, "The seed", 0)
-
-
-def _require_rows(pool: Pool) -> None:
-    if len(pool) < 2:
-        raise InputError(
-            f"The data has {'only one row' if len(pool) else 'no rows'}. askless needs at least "
-            "two, and starts to save answers at a few hundred. Check that this is all of it."
-        )
-
-
-def _known_labels(answers: Known | None, n_rows: int) -> list[tuple[int, Any]]:
-    if answers is None:
-        return []
-    if not isinstance(answers, Mapping):
-        answers = dict(enumerate(answers))
-        if len(answers) != n_rows:
-            raise InputError(
-                f"answers has {len(answers):,} entries for {n_rows:,} rows. "
-                "Give one a row, with None where unknown, or a mapping {position: label}."
-            )
-    for row in answers:
-        if not isinstance(row, numbers.Integral) or not 0 <= int(row) < n_rows:
-            raise InputError(f"answers names row {row!r}. Use positions from 0 to {n_rows - 1}.")
-    return [(int(row), label) for row, label in answers.items() if not is_blank(label)]
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # A container may run as a user with no name.
+        return ""

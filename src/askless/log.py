@@ -1,77 +1,15 @@
-"""The append-only record of a job, and the state that follows from it.
+"""The append-only record of a job, and the state that follows from it."""
 
-Classes appear here as ids: 0, 1, 2 ... in the order they were first seen.
-"""
-
+import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import IntEnum
-from fractions import Fraction
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
-
-NO_ANSWER = -1
-CANNOT_TELL = -2
-
-
-class Kind(IntEnum):
-    """Why a row was asked."""
-
-    GIVEN = 0  # The user knew its label beforehand.
-    TEACH = 1  # Chosen for what the model would learn.
-    DRAW = 2  # Drawn at random. Only these are evidence.
-    OUTRIGHT = 3  # Chosen because its frozen label is probably wrong.
-
-
-@dataclass(frozen=True, slots=True)
-class Asked:
-    """A question was issued. Its id is its place among the questions; a row is asked only once."""
-
-    row: int
-    kind: Kind
-    prediction: int = NO_ANSWER
-    doubt: float = 1.0  # The model's own chance that `prediction` is wrong.
-    chance: float = 1.0  # q: the probability with which this row was drawn.
-    bet: float = 0.0  # λ: below the chance of every row that could have been drawn.
-
-
-@dataclass(frozen=True, slots=True)
-class Answered:
-    """A question was answered, corrected or, with `NO_ANSWER`, opened again."""
-
-    question: int
-    label: int
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Frozen:
-    """An audit began. These are the labels that it checks, and that are delivered."""
-
-    labels: Ints
-    confidence: Floats
-    default_max_error: Fraction
-    share_of_delta: Fraction
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Planned:
-    """The draws that follow pick among the rows not yet asked in proportion to `weights`."""
-
-    weights: Ints
-    stake: float  # Each draw bets this over the total weight left.
-
-
-@dataclass(frozen=True, slots=True)
-class Targeted:
-    """The promise to reach was set. A `max_error` of None stands for the default."""
-
-    max_error: Fraction | None
-    confidence: Fraction
-
-
-Event = Asked | Answered | Frozen | Planned | Targeted
+from askless import events as ev
+from askless.arrays import Ints
+from askless.classes import CANNOT_TELL, NO_ANSWER, Classes
 
 _QUESTION = np.dtype(
     [
@@ -82,28 +20,43 @@ _QUESTION = np.dtype(
         ("chance", np.float64),
         ("bet", np.float64),
         ("answer", np.int32),
-        ("once_disagreed", np.bool_),
+        ("once_disagreed", np.bool_),  # With the frozen label, in any answer so far.
+        ("blurred", np.bool_),  # A merge may hide that it disagrees with the frozen label.
     ],
     align=True,
 )
+_REST = 10  # The questions for which one that is put off rests. It doubles each time.
 
 
 class Log:
-    """The events of one job on `n_rows` rows. Only `append` changes it."""
+    """The events of one job on `n_rows` rows. The events only grow; all else is derived."""
 
-    def __init__(self, n_rows: int, seed: int, events: Iterable[Event] = ()) -> None:
+    def __init__(self, n_rows: int, seed: int, events: Iterable[ev.Event] = ()) -> None:
         self.n_rows = n_rows
         self.seed = seed
         self.events = list(events)
+        self.version = 0  # Changes whenever something that a plan relied on may have.
         self._replay()
 
-    def append(self, event: Event) -> None:
-        try:
-            self.events.append(event)
-            self._apply(event)
-        except KeyboardInterrupt:
-            self._replay()  # Ctrl-C must not leave an event half applied.
-            raise
+    def append(self, event: ev.Event) -> None:
+        self.events.append(event)
+        if isinstance(event, ev.Revoked):
+            self._replay()
+        else:
+            self._apply(len(self.events) - 1, event)
+
+    def roll_back(self, n_events: int) -> None:
+        """Forget events that could not be saved, and so were never shown or acknowledged."""
+        del self.events[n_events:]
+        self._replay()
+
+    def snapshot(self) -> Self:
+        """Return a copy to read at leisure, while this log goes on growing."""
+        twin = copy.copy(self)
+        twin._questions, twin.classes = self.questions.copy(), copy.deepcopy(self.classes)
+        for name in ("events", "is_asked", "examples", "open", "question_of", "latest", "notes"):
+            setattr(twin, name, getattr(self, name).copy())
+        return twin
 
     @property
     def questions(self) -> np.ndarray:
@@ -114,50 +67,130 @@ class Log:
     def n_answered(self) -> int:
         return self.n_asked - len(self.open)
 
+    @property
+    def n_answers(self) -> int:
+        """The expert's work on this pool: answers, less the labels known beforehand."""
+        return max(0, self.n_answered - self.n_given)
+
     def answers(self) -> tuple[Ints, Ints]:
         """Return the answered rows and their answers, in the order asked."""
         rows, labels = self.questions["row"], self.questions["answer"]
         return rows[labels != NO_ANSWER], labels[labels != NO_ANSWER]
 
+    def lessons(self) -> tuple[Ints, Ints]:
+        """Return all that there is to learn from. Examples are numbered on from the last row."""
+        kept = np.flatnonzero(self.examples != NO_ANSWER)
+        rows, labels = self.answers()
+        return np.append(self.n_rows + kept, rows), np.append(self.examples[kept], labels)
+
     def _replay(self) -> None:
+        self.version += 1
         self._questions = np.zeros(self.n_rows, _QUESTION)
         self.is_asked = np.zeros(self.n_rows, bool)
+        self.examples: Ints = np.empty(0, np.int32)
+        self.classes = Classes()
         self.open: set[int] = set()
-        self.n_asked = self.n_given = self.n_unsure = self.n_audits = self.n_corrections = 0
-        self.n_before_audit = 0
-        self.frozen: Frozen | None = None
-        self.target = Targeted(None, Fraction(19, 20))
-        for event in self.events:
-            self._apply(event)
+        self.question_of: dict[int, int] = {}  # By row.
+        self.latest: dict[int, ev.Answered] = {}  # By question, the most recent last.
+        self.notes: dict[int, str] = {}
+        self.repeats: dict[int, int] = {}
+        self.resting: dict[int, tuple[int, int]] = {}  # Until how many questions, and how long.
+        self.undoable: list[int] = []  # The places of the class edits since the last answer.
+        self.n_asked = self.n_given = self.n_unsure = self.n_audits = self.n_before_audit = 0
+        self.frozen: ev.Frozen | None = None  # With any later merges applied.
+        self.planned: ev.Planned | None = None
+        self.target = ev.Targeted()
+        self._merged_at: dict[int, int] = {}  # By class: the questions that predate its last merge.
+        self._just_merged: list[int] = []
+        revoked = {event.event for event in self.events if isinstance(event, ev.Revoked)}
+        for place, event in enumerate(self.events):
+            if place not in revoked:
+                self._apply(place, event)
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, place: int, event: ev.Event) -> None:
         match event:
-            case Asked(row, kind, prediction, doubt, chance, bet):
-                record = (row, kind, prediction, doubt, chance, bet, NO_ANSWER, False)
+            case ev.Asked(row, kind, prediction, doubt, chance, bet):
+                record = (row, kind, prediction, doubt, chance, bet, NO_ANSWER, False, False)
                 self._questions[self.n_asked] = record
                 self.is_asked[row] = True
+                self.question_of[row] = self.n_asked
                 self.open.add(self.n_asked)
                 self.n_asked += 1
-                self.n_given += kind is Kind.GIVEN
-            case Answered(question, label):
-                self._answer(question, label)
-            case Frozen():
-                self.frozen = event
+                self.n_given += kind is ev.Kind.GIVEN
+            case ev.Answered():
+                self._answer(event)
+            case ev.Noted(question, text):
+                self.notes[question] = text
+            case ev.PutOff(question):
+                rest = 2 * self.resting[question][1] if question in self.resting else _REST
+                self.resting[question] = self.n_asked + rest, rest
+            case ev.Repeated(question, label):
+                self.repeats[question] = label
+            case ev.Taught(labels):
+                self.examples = labels.copy()
+            case ev.Named(label, value, definition):
+                self.classes.name(label, value, definition)
+                self.undoable.append(place)
+            case ev.Merged(label, into):
+                self._merge(label, into)
+                self.undoable.append(place)
+            case ev.Removed(label):
+                self._remove(label)
+                self.undoable.append(place)
+            case ev.Frozen():
+                self.frozen, self.planned = event, None
                 self.n_audits += 1
                 self.n_before_audit = self.n_asked
                 self.questions["once_disagreed"] = False
-            case Targeted():
+            case ev.Planned():
+                self.planned = event
+            case ev.Targeted():
                 self.target = event
+                self.version += 1
 
-    def _answer(self, question: int, label: int) -> None:
+    def _answer(self, event: ev.Answered) -> None:
+        # Until this first answer after it, a merge could be undone, so it counts only from here.
+        self._merged_at.update(dict.fromkeys(self._just_merged, self.n_asked))
+        self._just_merged.clear()
+        self.undoable.clear()
+
+        question, label = event.question, event.label
         record = self._questions[question]
         before = int(record["answer"])
-        self.n_corrections += before != NO_ANSWER
+        self.version += before != NO_ANSWER
         self.n_unsure += (label == CANNOT_TELL) - (before == CANNOT_TELL)
         record["answer"] = label
+        self.latest.pop(question, None)
+        self.latest[question] = event
+        self.resting.pop(question, None)
         if label == NO_ANSWER:
             self.open.add(question)
             return
         self.open.discard(question)
-        if self.frozen is not None and label != self.frozen.labels[record["row"]]:
-            record["once_disagreed"] = True
+        if self.frozen is not None:
+            frozen_label = int(self.frozen.labels[record["row"]])
+            record["once_disagreed"] |= label != frozen_label
+            record["blurred"] |= question < self._merged_at.get(frozen_label, 0)
+
+    def _merge(self, label: int, into: int) -> None:
+        self.version += 1
+        self.classes.retire(label, into)
+        self._just_merged.append(into)
+        asked = self.questions
+        if self.frozen is not None:
+            labels = self.frozen.labels
+            asked["blurred"] |= (asked["answer"] >= 0) & (asked["answer"] != labels[asked["row"]])
+            self.frozen = replace(self.frozen, labels=np.where(labels == label, into, labels))
+        for ids in (asked["answer"], asked["prediction"], self.examples):
+            ids[ids == label] = into
+        self.repeats = {q: into if again == label else again for q, again in self.repeats.items()}
+
+    def _remove(self, label: int) -> None:
+        self.version += 1
+        self.classes.retire(label)
+        reopened = np.flatnonzero(self.questions["answer"] == label)
+        self.questions["answer"][reopened] = NO_ANSWER
+        self.open.update(reopened.tolist())
+        self.examples[self.examples == label] = NO_ANSWER
+        if self.frozen is not None and (len(reopened) or label in self.frozen.labels):
+            self.frozen = self.planned = None

@@ -1,22 +1,25 @@
 """What a job delivers: a label for every row, the promise about them, and a model."""
 
-import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
+from askless.arrays import Floats
+from askless.audit import ledger
 from askless.audit.certificate import Certificate, promise
 from askless.audit.evidence import Evidence
-from askless.classes import Classes
+from askless.classes import CANNOT_TELL
 from askless.data.featurizer import Featurizer
-from askless.data.pool import load
+from askless.data.pool import Pool, load
 from askless.errors import AsklessError
-from askless.models.learner import Blend, Learner
+from askless.log import Log
+from askless.models.learner import Blend
+from askless.project.opening import Opened
 from askless.shares import percent
+from askless.workshop import Workshop
 
 
 class Stop(StrEnum):
@@ -29,37 +32,49 @@ class Stop(StrEnum):
     UNFINISHED = "unfinished"
 
 
+@dataclass(frozen=True)
+class Job:
+    """A log as it stood at one moment. Its row i is row `opened.order[i]` of `pool`."""
+
+    log: Log
+    pool: Pool
+    opened: Opened
+    workshop: Workshop
+
+
 class Model:
     """Labels new rows, given in the same form as the pool. The certificate does not cover them."""
 
-    def __init__(
-        self, featurizer: Featurizer, learner: Learner, classes: Classes, rows: Ints, answers: Ints
-    ) -> None:
-        self._featurizer, self._learner, self._classes = featurizer, learner, copy.deepcopy(classes)
-        self._rows, self._answers = rows[answers >= 0], answers[answers >= 0]
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._ids = np.array(sorted(job.log.classes.values), np.intp)
 
     @property
     def classes_(self) -> np.ndarray:
         """The class of each column of `predict_proba`: those declared, then as first answered."""
-        return self._classes.decode(np.arange(len(self._classes.values)))
+        return self._job.log.classes.decode(self._ids)
 
     def predict(self, data: Any) -> np.ndarray:
         """Return the likeliest class of each row."""
-        return self._classes.decode(self.predict_proba(data).argmax(axis=1))
+        return np.asarray(self.classes_[self.predict_proba(data).argmax(axis=1)])
 
     def predict_proba(self, data: Any) -> Floats:
         """Return the model's own probabilities, with shape (n_rows, n_classes)."""
-        blend, rows = self._blend, load(data)
-        proba = np.zeros((len(rows), len(self._classes.values)))
+        (featurizer, blend), rows = self._fitted, load(data)
+        proba = np.zeros((len(rows), len(self._ids)))
         if len(rows):
-            proba[:, blend.classes] = blend.predict_proba(self._featurizer.transform(rows)).T
+            columns = np.searchsorted(self._ids, blend.classes)
+            proba[:, columns] = blend.predict_proba(featurizer.transform(rows)).T
         return proba
 
     @cached_property
-    def _blend(self) -> Blend:
-        if not len(self._rows):
+    def _fitted(self) -> tuple[Featurizer, Blend]:
+        rows, answers = self._job.log.lessons()
+        if not (answers >= 0).any():
             raise AsklessError("There is no model yet. Answer at least one question with a class.")
-        return self._learner.fit(self._rows, self._answers)
+        tools = self._job.workshop.tools_for_new_rows()
+        assert tools.featurizer is not None
+        return tools.featurizer, tools.learner.fit(rows[answers >= 0], answers[answers >= 0])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -94,7 +109,7 @@ class Result:
     certificate: Certificate | None
     evidence: Evidence
     model: Model
-    _level: float = field(default=0.95)
+    job: Job
 
     @property
     def answers(self) -> dict[int, Any]:
@@ -107,8 +122,40 @@ class Result:
             return str(self.certificate)
         if not self.evidence.n_labelled:
             return "No row has a label, because no answer has named a class."
-        holds = promise(self.bound, self._level, self.evidence.n_labelled)
+        holds = promise(self.bound, self.job.log.target.confidence, self.evidence.n_labelled)
         return f"The target of {percent(self.max_error)} has not been met. {holds}"
 
     def __repr__(self) -> str:
         return f"<Result after {self.n_answers:,} answers ({self.stopped}). {self}>"
+
+
+def deliver(job: Job, stopped: Stop) -> Result:
+    """Return every row's label: the expert's, else the frozen one, else the model's of today."""
+    log = job.log
+    if log.frozen is not None:
+        ids, confidence = log.frozen.labels.copy(), log.frozen.confidence.astype(float)
+    elif log.n_unsure < log.n_answered < log.n_rows:
+        belief = job.workshop.tools().believe(log)
+        ids, confidence = belief.labels, 1 - belief.doubt.astype(float)
+    else:
+        ids, confidence = np.full(log.n_rows, CANNOT_TELL), np.empty(log.n_rows)
+    rows, answers = log.answers()
+    source = np.full(log.n_rows, "model", object)
+    ids[rows], confidence[rows], source[rows] = answers, 1.0, "expert"
+    confidence[ids < 0], source[ids < 0] = np.nan, "unsure"
+
+    evidence, certificate = ledger.gather(log), ledger.certificate(log)
+    as_input = np.argsort(job.opened.order)
+    return Result(
+        labels=log.classes.decode(ids[as_input]),
+        source=source[as_input],
+        confidence=confidence[as_input],
+        n_answers=log.n_answers,
+        stopped=stopped,
+        max_error=float(ledger.max_error(log)),
+        bound=float(evidence.bound(log.target.confidence)),
+        certificate=certificate,
+        evidence=evidence,
+        model=Model(job),
+        job=job,
+    )

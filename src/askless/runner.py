@@ -1,5 +1,6 @@
 """Putting a labeler's questions to a function until the job is done."""
 
+import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -7,8 +8,9 @@ from typing import Any
 
 from askless.data.columns import Names
 from askless.data.encoder import OnProgress
-from askless.errors import AsklessError, InputError
-from askless.labeler import Known, Labeler, RandomState
+from askless.errors import AsklessError, InputError, ProjectError
+from askless.labeler import Labeler, PathLike
+from askless.options import Known, RandomState
 from askless.result import Result, Stop
 from askless.shares import Share
 
@@ -40,11 +42,14 @@ def label(
     *,
     classes: Iterable[Hashable] | None = None,
     max_error: Share | None = None,
-    confidence: Share = 0.95,
+    confidence: Share | None = None,
     answers: Known | None = None,
     max_answers: int | None = None,
     use: Names | Mapping[str, str] = (),
     ignore: Names = (),
+    project: PathLike | None = None,
+    id_column: str | None = None,
+    taught_by: PathLike | None = None,
     random_state: RandomState = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
@@ -76,6 +81,9 @@ def label(
         max_answers=max_answers,
         use=use,
         ignore=ignore,
+        project=project,
+        id_column=id_column,
+        taught_by=taught_by,
         random_state=random_state,
         on_progress=on_progress,
     )
@@ -84,14 +92,18 @@ def label(
 
 def finish(labeler: Labeler, expert: Expert, on_progress: OnProgress | None = None) -> Result:
     """Put a labeler's questions to `expert` until it is done, as `label` does."""
+    next_report = 0.0
     try:
         while questions := labeler.ask():
             (question,) = questions
             try:
                 labeler.tell(question, expert(question.row))
+            except ProjectError:
+                raise
             except Exception as error:
                 raise ExpertError(labeler, question.row, error) from error
-            if on_progress:
+            if on_progress and time.monotonic() > next_report:
+                next_report = time.monotonic() + 0.2
                 now = labeler.progress
                 on_progress("Asking", now.n_answers, now.n_answers + (now.n_left or 0))
     except KeyboardInterrupt:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from askless.classes import UNSURE, Classes, is_blank
+from askless.classes import CANNOT_TELL, Classes, is_blank, plain
 from askless.data.columns import listed
 from askless.data.tables import find_column
 from askless.errors import InputError
-from askless.log import CANNOT_TELL
 from askless.result import Result
 
 logger = logging.getLogger("askless")
@@ -25,13 +24,12 @@ class Truth:
         self.name = table.column_names[find_column(table.column_names, name)]
         self._classes = Classes()
         cells = table.column(self.name).to_pylist()
-        self._ids = np.array(
-            [CANNOT_TELL if is_blank(c) else self._classes.id_of(c) for c in cells]
-        )
+        self._ids = np.array([self._id_of(cell) for cell in cells])
         if cells and not self._classes.values:
             raise InputError(f"Column {self.name!r} is empty. Name the one that holds the labels.")
-        spellings = Counter(str(value).casefold() for value in self._classes.values)
-        if alike := [v for v in self._classes.values if spellings[str(v).casefold()] > 1]:
+        values = self._classes.values.values()
+        spellings = Counter(str(value).casefold() for value in values)
+        if alike := [v for v in values if spellings[str(v).casefold()] > 1]:
             logger.warning(
                 "The classes %s differ only in letter case, and are kept apart. If they are the "
                 "same, spell them alike in column %r.",
@@ -40,7 +38,7 @@ class Truth:
             )
 
     def __call__(self, row: int) -> Any:
-        return UNSURE if self._ids[row] == CANNOT_TELL else self._classes.values[self._ids[row]]
+        return self._classes.value_of(self._ids[row])
 
     def refuse_as_feature(self, names: list[str], use: Mapping[str, str]) -> None:
         if any(names[find_column(names, name)] == self.name for name in listed(use)):
@@ -51,5 +49,12 @@ class Truth:
     def count_wrong(self, result: Result) -> int:
         """Count the delivered labels that differ from the truth."""
         delivered = np.flatnonzero(result.source != "unsure")
-        ids = [self._classes.id_of(label) for label in result.labels[delivered]]
+        ids = [self._id_of(label) for label in result.labels[delivered]]
         return int(np.count_nonzero(self._ids[delivered] != ids))
+
+    def _id_of(self, cell: object) -> int:
+        if is_blank(cell):
+            return CANNOT_TELL
+        if (label := self._classes.find(cell)) is None:
+            self._classes.name(label := self._classes.n_ids, plain(cell))
+        return label

@@ -10,19 +10,21 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.audit import draws, ledger
-from askless.audit.plan import Outlook
+from askless.audit.forecast import Forecast
 from askless.audit.prospect import Prospect, calibrate, standing_if_frozen, standing_now
 from askless.audit.risk import Calibration
 from askless.course import Course
-from askless.log import Frozen, Kind, Log
+from askless.events import Frozen, Kind
+from askless.log import Log
 from askless.models.belief import Belief
-from askless.models.learner import Learner
 from askless.select.batch import best_rows
 from askless.select.lesson import lesson
+from askless.workshop import Workshop
 
 _COVERAGE_START = 10
 _MIN_TAUGHT = 16
 _MAX_LESSON = 50
+_N_SPARE = 200
 _MIN_AUDIT_STEP = 10
 # The model is refitted when the answers have grown by these shares.
 _GROWTH_WHILE_TEACHING = 0.1
@@ -34,17 +36,11 @@ _REFREEZE_BELOW = 0.6
 class Steering:
     """Chooses each course from the log, refitting the model as the answers grow."""
 
-    def __init__(self, learner: Learner, copies: Ints) -> None:
-        self._learner = learner
-        self._copies = copies
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
         self._belief: Belief | None = None
-        self._fitted_at = (0, 0)  # The log's corrections, and its distinct answers, at that fit.
+        self._fitted_at = (0, 0)  # The log's version, and its distinct answers, at that fit.
         self._past: list[tuple[int, Ints]] = []  # Earlier fits: their answers and their labels.
-
-    def believe(self, log: Log) -> Belief:
-        """Fit on every answer in the log. This has no effect on later questions."""
-        rows, answers = log.answers()
-        return Belief(self._learner.fit(rows, answers), rows, answers, self._copies)
 
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
@@ -63,11 +59,14 @@ class Steering:
             current = Prospect(calibration.risk(doubt[unasked]), standing_now(log), n_affordable)
             if fresh.outlook.plan(current.aim).cost >= _REFREEZE_BELOW * current.plan.cost:
                 course = _carry_on(log, current, calibration, doubt, n_wanted)
-                return replace(course, predictions=(log.frozen.labels, doubt))
+                forecast = Forecast(current, log.n_asked)
+                return replace(course, predictions=(log.frozen.labels, doubt), forecast=forecast)
 
-        if self._should_teach(log, belief, calibration, fresh):
-            return replace(self._teach(log, belief, n_wanted), forecast=fresh.plan.cost)
-        if belief.n_answers < log.n_answered:  # The labels to freeze deserve every answer.
+        rate = self._learning_rate(log, belief, calibration)
+        forecast = Forecast(fresh, log.n_asked, belief.n_answers, rate)
+        if _should_teach(log, belief, forecast):
+            return replace(self._teach(log, belief, n_wanted), forecast=forecast)
+        if belief.n_answers < len(log.lessons()[0]):  # The labels to freeze deserve every answer.
             self._refit(log, 0)
             return self.next_course(log, n_wanted, n_affordable)
         share = draws.share_of_delta(log.n_audits + 1)
@@ -75,17 +74,21 @@ class Steering:
             _draw(log, fresh, max(n_wanted, _MIN_AUDIT_STEP)),
             freeze=Frozen(belief.labels, 1 - belief.doubt, default, share),
             predictions=(belief.labels, belief.doubt),
+            forecast=forecast,
         )
 
     def _refit(self, log: Log, growth: float) -> Belief:
-        state = log.n_corrections, len(np.unique(log.answers()[1]))
+        _, answers = log.lessons()
+        state = log.version, len(np.unique(answers))
         belief = self._belief
         if (
             belief is None
             or state != self._fitted_at
-            or log.n_answered >= belief.n_answers + max(1, int(growth * belief.n_answers))
+            or len(answers) >= belief.n_answers + max(1, int(growth * belief.n_answers))
         ):
-            belief = self._belief = self.believe(log)
+            belief = self._belief = self._workshop.tools().believe(log)
+            if state[0] != self._fitted_at[0]:
+                self._past.clear()  # After a correction or a merge, older labels are no guide.
             self._fitted_at = state
             self._past.append((belief.n_answers, belief.labels))
             while len(self._past) > 1 and self._past[1][0] <= belief.n_answers / 2:
@@ -95,29 +98,13 @@ class Steering:
     def _teach(self, log: Log, belief: Belief | None, n_wanted: int) -> Course:
         doubt = belief.doubt if belief is not None and belief.n_classes > 1 else None
         n = min(max(n_wanted, _lesson_size(log)), _MAX_LESSON)
-        rows = lesson(log, self._learner.pool.dense, self._copies, doubt, n, _generator(log))
+        tools, rng = self._workshop.tools(), _generator(log)
+        rows = lesson(log, tools.learner.pool.dense, tools.copies, doubt, n, rng)
+        spare = None if doubt is None else best_rows(doubt * ~log.is_asked, _N_SPARE, rng)
         predictions = None if belief is None else (belief.labels, belief.doubt)
-        return Course(kind=Kind.TEACH, length=len(rows), rows=rows, predictions=predictions)
-
-    def _should_teach(
-        self, log: Log, belief: Belief, calibration: Calibration, audit: Prospect
-    ) -> bool:
-        """Tell whether more teaching answers would save more audit answers than they cost."""
-        n_left = math.inf if audit.n_affordable is None else audit.n_affordable
-        if belief.n_classes < 2 and log.target.max_error is None:
-            return n_left > log.n_answered  # Keep searching, but save half a budget for the audit.
-        if log.n_answered < min(_MIN_TAUGHT, n_left):
-            return True
-        if audit.plan.n_outright >= _lesson_size(log):
-            return True  # A row worth asking outright is better asked while it can still teach.
-        rate, risk = self._learning_rate(log, belief, calibration), np.sort(audit.risk)
-        for growth in (0.1, 0.5):
-            n = math.ceil(growth * belief.n_answers)
-            if n < min(len(risk), audit.plan.cost):
-                later = Outlook(risk[:-n] * (1 + n / belief.n_answers) ** -rate, audit.standing)
-                if n + later.plan(audit.aim).cost < audit.plan.cost:
-                    return True
-        return False
+        return Course(
+            kind=Kind.TEACH, length=len(rows), rows=rows, spare=spare, predictions=predictions
+        )
 
     def _learning_rate(self, log: Log, belief: Belief, calibration: Calibration) -> float:
         """Estimate γ in "error ∝ answers^-γ", by judging older labels with today's model."""
@@ -134,6 +121,19 @@ class Steering:
         return rate
 
 
+def _should_teach(log: Log, belief: Belief, forecast: Forecast) -> bool:
+    """Tell whether more teaching answers would save more audit answers than they cost."""
+    audit = forecast.audit
+    n_left = math.inf if audit.n_affordable is None else audit.n_affordable
+    if belief.n_classes < 2 and log.target.max_error is None:
+        return n_left > log.n_answered  # Keep searching, but save half a budget for the audit.
+    if belief.n_answers < min(_MIN_TAUGHT, n_left):
+        return True
+    if audit.plan.n_outright >= _lesson_size(log):
+        return True  # A row worth asking outright is better asked while it can still teach.
+    return forecast.cost(audit.aim, growths=(0.1, 0.5)) < audit.plan.cost
+
+
 def _carry_on(
     log: Log, audit: Prospect, calibration: Calibration, doubt: Floats, n_wanted: int
 ) -> Course:
@@ -148,7 +148,7 @@ def _carry_on(
         )
         if n_outright := min(n, hoped.plan.n_outright):
             rows = unasked[best_rows(audit.risk, n_outright, _generator(log))]
-            return Course(kind=Kind.OUTRIGHT, length=len(rows), rows=rows, forecast=audit.plan.cost)
+            return Course(kind=Kind.OUTRIGHT, length=len(rows), rows=rows)
     return _draw(log, audit, n)
 
 
@@ -156,7 +156,7 @@ def _draw(log: Log, audit: Prospect, n: int) -> Course:
     risk = np.zeros(log.n_rows)
     risk[~log.is_asked] = audit.risk
     lottery = audit.plan.lottery(risk)
-    return Course(kind=Kind.DRAW, length=n, lottery=lottery, forecast=audit.plan.cost)
+    return Course(kind=Kind.DRAW, length=n, lottery=lottery)
 
 
 def _lesson_size(log: Log) -> int:

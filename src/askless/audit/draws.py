@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from askless.arrays import Mask
-from askless.log import Log, Planned
+from askless.events import Planned
+from askless.log import Log
 
 
 def share_of_delta(audit: int) -> Fraction:

@@ -28,7 +28,7 @@ DRAW = np.dtype(
         ("row", np.intp),
         ("chance", np.float64),  # q_t
         ("bet", np.float64),  # λ_t
-        ("wrong", np.bool_),  # True also while the question is open.
+        ("wrong", np.bool_),  # Also while the question is open, or if a merge may hide it.
         ("wrong_before", np.intp),  # f_t, which also counts open questions.
     ],
     align=True,

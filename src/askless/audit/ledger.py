@@ -5,8 +5,11 @@ from fractions import Fraction
 import numpy as np
 
 from askless.arrays import Ints
+from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
-from askless.log import NO_ANSWER, Kind, Log
+from askless.classes import NO_ANSWER
+from askless.events import Kind
+from askless.log import Log
 
 USUAL_MAX_ERROR = Fraction(1, 20)
 
@@ -21,8 +24,9 @@ def gather(log: Log) -> Evidence:
         open_before = sum(question < log.n_before_audit for question in log.open)
         asked = log.questions[log.n_before_audit :]
         is_open = asked["answer"] == NO_ANSWER
-        wrong = is_open | (asked["answer"] != log.frozen.labels[asked["row"]])
-        n_found = int(np.count_nonzero(wrong & ~is_open))
+        differs = asked["answer"] != log.frozen.labels[asked["row"]]
+        wrong = differs | asked["blurred"]  # An open question differs from every label.
+        n_found = int(np.count_nonzero(differs & ~is_open))
         drawn = np.flatnonzero(asked["kind"] == Kind.DRAW)
         draws = np.empty(len(drawn), DRAW)
         for field in ("row", "chance", "bet"):
@@ -39,11 +43,11 @@ def gather(log: Log) -> Evidence:
     )
 
 
-def count_retracted(log: Log) -> int:
+def _count_retracted(log: Log) -> int:
     """Count the answers that disagreed with a frozen label and were then changed to agree."""
     if log.frozen is None:
         return 0
-    asked = log.questions[log.questions["once_disagreed"]]
+    asked = log.questions[log.questions["once_disagreed"] & ~log.questions["blurred"]]
     return int(np.count_nonzero(asked["answer"] == log.frozen.labels[asked["row"]]))
 
 
@@ -70,3 +74,17 @@ def is_certified(log: Log) -> bool:
     evidence = gather(log)
     allowed = evidence.allowed(max_error(log))
     return evidence.n_labelled > 0 and evidence.shows_at_most(allowed, log.target.confidence)
+
+
+def certificate(log: Log) -> Certificate | None:
+    """Return the promise and its evidence, if it holds."""
+    if not is_certified(log):
+        return None
+    evidence, confidence = gather(log), log.target.confidence
+    return Certificate(
+        max_error=float(max_error(log)),
+        bound=float(evidence.bound(confidence)),
+        confidence=float(confidence),
+        n_retracted=_count_retracted(log),
+        evidence=evidence,
+    )

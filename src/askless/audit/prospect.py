@@ -9,7 +9,9 @@ from askless.arrays import Floats
 from askless.audit import draws, ledger
 from askless.audit.plan import Outlook, Standing
 from askless.audit.risk import Calibration
-from askless.log import NO_ANSWER, Kind, Log
+from askless.classes import NO_ANSWER
+from askless.events import Kind
+from askless.log import Log
 
 
 class Prospect:
@@ -29,7 +31,7 @@ def calibrate(log: Log) -> Calibration:
     """Hold the model's doubts against the answers that followed them."""
     asked = log.questions
     # A prediction says less about today's model the more that model has been taught since.
-    taught = np.cumsum(asked["kind"] <= Kind.TEACH)
+    taught = np.cumsum(~np.isin(asked["kind"], [Kind.DRAW, Kind.OUTRIGHT]))
     weight = (taught / taught[-1]) ** 2
     weight[(asked["prediction"] == NO_ANSWER) | (asked["answer"] == NO_ANSWER)] = 0
     return Calibration(asked["doubt"], asked["answer"] != asked["prediction"], weight)

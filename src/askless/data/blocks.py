@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from askless.arrays import Floats
+from askless.data.cache import Cache
 from askless.data.encoder import OnProgress, load_encoder
 
 _MAX_FIT_ROWS = 20_000
@@ -105,11 +106,13 @@ class TextBlock:
         if self._encoder is None:
             self._topics = Projection(self._count(fitted_on), max_width=128)
 
-    def __call__(self, texts: Sequence[str], on_progress: OnProgress | None) -> tuple[Floats, Any]:
+    def __call__(
+        self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache
+    ) -> tuple[Floats, Any]:
         """Return the dense vectors and the sparse ones."""
         words = self._count(texts)
         if self._encoder is not None:
-            return self._encoder.encode(texts, on_progress), words
+            return self._encoder.encode_cached(texts, on_progress, cache), words
         return unit_rows(self._topics(words)), words
 
     def _count(self, texts: Sequence[str]) -> Any:

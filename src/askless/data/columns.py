@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Floats
-from askless.data.tables import cell_text, find_column, is_text
+from askless.data.pool import TEXT_COLUMN, Pool
+from askless.data.tables import as_text, find_column, is_text
 from askless.errors import InputError
 
 OWN_PREFIX = "askless_"
@@ -61,12 +62,22 @@ class Columns:
         return "; ".join(parts)
 
 
+def assign_pool_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Columns:
+    if isinstance(pool.cells, pa.Table):
+        use = {TEXT_COLUMN: Role.TEXT} if pool.is_list_of_texts else use
+        return assign_roles(pool.cells, use, ignore)
+    if use:
+        raise InputError("Every column of a matrix is used, as a number. For use=, pass a frame.")
+    ignored = {find_column(pool.names, name) for name in listed(ignore)}
+    roles = (Role.IGNORED if i in ignored else Role.NUMBER for i in range(len(pool.names)))
+    return Columns(tuple(pool.names), tuple(roles))
+
+
 def assign_roles(table: pa.Table, use: Names | Mapping[str, str], ignore: Names) -> Columns:
     """Guess each column's role, except where `use` or `ignore` says."""
     names = table.column_names
     ignored = {find_column(names, name) for name in listed(ignore)}
-    wishes = use if isinstance(use, Mapping) else dict.fromkeys(listed(use), "")
-    used = {find_column(names, name): role for name, role in wishes.items()}
+    used = {find_column(names, name): role for name, role in wishes(use).items()}
     roles = []
     for i, (name, column) in enumerate(zip(names, table.columns, strict=True)):
         if i in used and i in ignored:
@@ -86,15 +97,18 @@ def assign_roles(table: pa.Table, use: Names | Mapping[str, str], ignore: Names)
     return columns
 
 
+def wishes(use: Names | Mapping[str, str]) -> dict[str, str]:
+    """Return the role wished for each column, or "" where any will do."""
+    return dict(use) if isinstance(use, Mapping) else dict.fromkeys(listed(use), "")
+
+
 def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
 def words(column: pa.ChunkedArray) -> pa.Array:
     """Return the cells as text, in lower case and with single spaces. Empty cells give ""."""
-    if not is_text(column):
-        column = pa.chunked_array([map(cell_text, column.to_pylist())], pa.large_string())
-    text = column.cast(pa.large_string()).fill_null("").combine_chunks()
+    text = as_text(column)
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
     text = pc.utf8_lower(text)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from askless.arrays import Floats
+from askless.data.cache import Cache
+from askless.data.hashes import digests, match
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -40,6 +42,23 @@ class SentenceEncoder:
         self._session = onnxruntime.InferenceSession(
             _fetch("onnx/model.onnx"), providers=["CPUExecutionProvider"]
         )
+
+    def encode_cached(
+        self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache
+    ) -> Floats:
+        """Encode only texts that the cache has not seen, so that editing a file costs little."""
+        hashes = digests(text.encode() for text in texts)
+        saved = cache.load("vectors", _REVISION)
+        if saved is None:
+            vectors = self.encode(texts, on_progress)
+        else:
+            places = match(hashes, saved["hashes"])
+            vectors, new = saved["vectors"][places], np.flatnonzero(places < 0)
+            if not len(new):
+                return vectors
+            vectors[new] = self.encode([texts[i] for i in new.tolist()], on_progress)
+        cache.save("vectors", _REVISION, hashes=hashes, vectors=vectors)
+        return vectors
 
     def encode(self, texts: Sequence[str], on_progress: OnProgress | None = None) -> Floats:
         vectors = np.empty((len(texts), _WIDTH), np.float32)

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from askless.arrays import Floats
 from askless.classes import is_blank
 from askless.data.files import Sheet, format_of
-from askless.data.tables import cell_text, is_text, to_column
+from askless.data.tables import cell_text, is_text, to_column, with_distinct_names
 from askless.errors import InputError
 
 ADDED = ("askless_label", "askless_source", "askless_confidence")
@@ -52,11 +52,11 @@ def write(
         table = table.append_column(name, to_column(values.tolist()))
 
     form, gzipped = format_of(path)
-    with _whole_or_nothing(path, gzipped) as file:
+    with whole_or_nothing(path, gzipped) as file:
         if form == "parquet":
-            pq.write_table(_with_distinct_names(table), file)
+            pq.write_table(with_distinct_names(table), file)
         elif form == "jsonl":
-            _write_json_lines(_with_distinct_names(table), file)
+            _write_json_lines(with_distinct_names(table), file)
         else:
             own_separator = sheet.separator if sheet.separator != "\t" else None
             separator = "\t" if form == "tsv" else own_separator or ","
@@ -64,7 +64,8 @@ def write(
 
 
 @contextmanager
-def _whole_or_nothing(path: Path, gzipped: bool) -> Iterator[Any]:
+def whole_or_nothing(path: Path, gzipped: bool = False) -> Iterator[Any]:
+    """Yield a binary file that takes the place of `path` only once it is complete."""
     draft = path.with_name(f".askless-{os.getpid()}.part")
     try:
         with draft.open("wb") as raw:
@@ -80,18 +81,6 @@ def _whole_or_nothing(path: Path, gzipped: bool) -> Iterator[Any]:
         ) from None
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _with_distinct_names(table: pa.Table) -> pa.Table:
-    """Number repeated headers, which only CSV can hold."""
-    names: dict[str, None] = {}
-    for name in table.column_names:
-        distinct, n = name, 1
-        while distinct in names or (n > 1 and distinct in table.column_names):
-            n += 1
-            distinct = f"{name}_{n}"
-        names[distinct] = None
-    return table.rename_columns(list(names))
 
 
 def _batches(table: pa.Table) -> list[pa.RecordBatch]:

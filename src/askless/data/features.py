@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from askless.arrays import Floats, Ints
 
@@ -22,6 +23,12 @@ class Features:
     def __getitem__(self, rows: Ints) -> "Features":
         words = None if self.words is None else self.words[rows]
         return Features(self.dense[rows], words, self.table[rows])
+
+    def followed_by(self, more: "Features") -> "Features":
+        words = None if self.words is None else sparse.vstack([self.words, more.words], "csr")
+        return Features(
+            np.vstack([self.dense, more.dense]), words, np.vstack([self.table, more.table])
+        )
 
 
 def spread(points: Floats) -> float:

@@ -1,7 +1,6 @@
 """From a pool's cells to features, in the same way for the pool and for any later rows."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,12 @@ from scipy import sparse
 from askless.arrays import Floats, Ints
 from askless.data import columns as cells
 from askless.data.blocks import NumberScale, OneHot, Projection, TextBlock, unit_rows
-from askless.data.columns import Columns, Names, Role
+from askless.data.cache import Cache
+from askless.data.columns import Columns, Role
 from askless.data.encoder import OnProgress
 from askless.data.features import Features, spread
-from askless.data.pool import TEXT_COLUMN, Pool
+from askless.data.hashes import digests
+from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.errors import InputError
 
@@ -34,17 +35,17 @@ class Featurizer:
     def __init__(
         self,
         pool: Pool,
-        use: Names | Mapping[str, str] = (),
-        ignore: Names = (),
+        columns: Columns,
         on_progress: OnProgress | None = None,
+        cache: Cache | None = None,
     ) -> None:
-        self.columns = _assign_roles(pool, use, ignore)
+        self.columns = columns
         self._is_sparse = sparse.issparse(pool.cells) and len(pool.names) > _MAX_PLAIN_WIDTH
         self._fitted: dict[object, Any] = {}
-        self.features, self.copies = self._read(pool, on_progress)
+        self.features, self.copies = self._read(pool, on_progress, cache or Cache())
 
     def transform(self, rows: Pool) -> Features:
-        return self._read(rows, None)[0]
+        return self._read(rows, None, Cache())[0]
 
     def _step(self, key: object, fit: Any, *data: Any) -> Any:
         """Return a step of the pipeline. The first rows through it, the pool's, fit it."""
@@ -52,7 +53,9 @@ class Featurizer:
             self._fitted[key] = fit(*data)
         return self._fitted[key]
 
-    def _read(self, rows: Pool, on_progress: OnProgress | None) -> tuple[Features, Ints]:
+    def _read(
+        self, rows: Pool, on_progress: OnProgress | None, cache: Cache
+    ) -> tuple[Features, Ints]:
         if self._is_sparse:
             return self._read_sparse(rows)
         table = self._read_table(rows)
@@ -67,7 +70,7 @@ class Featurizer:
         if self.columns.having(Role.TEXT):
             texts = self._read_texts(rows)
             distinct, text_of = texts.dictionary.to_pylist(), texts.indices.to_numpy()
-            meaning, words = self._step("text", TextBlock, distinct)(distinct, on_progress)
+            meaning, words = self._step("text", TextBlock, distinct)(distinct, on_progress, cache)
             meaning, words = self._standardise("meaning", meaning[text_of]), words[text_of]
             identity = [row + text.tobytes() for row, text in zip(identity, text_of, strict=True)]
             share = _TEXT_WEIGHT / (_TEXT_WEIGHT + n_columns)
@@ -134,18 +137,5 @@ class Featurizer:
         return rows.cells.column(find_column(rows.names, self.columns.names[i]))
 
 
-def _assign_roles(pool: Pool, use: Names | Mapping[str, str], ignore: Names) -> Columns:
-    if isinstance(pool.cells, pa.Table):
-        wishes = {TEXT_COLUMN: Role.TEXT} if pool.is_list_of_texts else use
-        return cells.assign_roles(pool.cells, wishes, ignore)
-    names = pool.names
-    if cells.listed(use):
-        raise InputError("Every column of a matrix is used, as a number. For use=, pass a frame.")
-    ignored = {find_column(names, name) for name in cells.listed(ignore)}
-    roles = (Role.IGNORED if i in ignored else Role.NUMBER for i in range(len(names)))
-    return Columns(tuple(names), tuple(roles))
-
-
 def _number_copies(identities: Iterable[bytes]) -> Ints:
-    digests = b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in identities)
-    return np.unique(np.frombuffer(digests, np.uint64), return_inverse=True)[1]
+    return np.unique(digests(identities), return_inverse=True)[1]

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from askless.arrays import Ints
 from askless.data import files
-from askless.data.tables import from_frame, from_records, to_column
+from askless.data.tables import from_frame, from_records, locate, to_column, with_distinct_names
 from askless.errors import InputError
 
 TEXT_COLUMN = "text"
@@ -27,7 +29,7 @@ class Pool:
     def __len__(self) -> int:
         return int(self.cells.shape[0])
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The columns' names. Those of a matrix are "0", "1" and so on."""
         if isinstance(self.cells, pa.Table):
@@ -44,15 +46,43 @@ class Pool:
             return dict(self.cells.slice(row, 1).to_pylist()[0])
         return dict(zip(self.names, self.cells[row].tolist(), strict=True))
 
+    def column(self, i: int) -> list[Any]:
+        if isinstance(self.cells, pa.Table):
+            return list(self.cells.column(i).to_pylist())
+        cells = self.cells[:, [i]]
+        return list((cells.toarray() if sparse.issparse(cells) else cells).ravel().tolist())
+
+    def take(self, rows: Ints) -> "Pool":
+        """Return these rows, in this order."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        is_table = isinstance(self.cells, pa.Table)
+        return replace(self, cells=self.cells.take(rows) if is_table else self.cells[rows])
+
+    def like(self, records: list[dict[str, Any]], names: list[str] | None = None) -> "Pool":
+        """Make a pool of the same kind, with these or the same columns, from rows' `values`."""
+        names = self.names if names is None else names
+        if sparse.issparse(self.cells):
+            place = {name: i for i, name in enumerate(names)}
+            matrix = sparse.dok_array((len(records), len(names)))
+            for row, record in enumerate(records):
+                for name in record.keys() & place.keys():
+                    matrix[row, place[name]] = record[name]
+            return Pool(matrix.tocsr())
+        table = from_records(records)
+        places = locate(table.column_names, names)
+        columns = [pa.nulls(len(records)) if i is None else table.column(i) for i in places]
+        return Pool(pa.table(columns, names=names))
+
 
 def load(data: Any) -> Pool:
     """Make a pool from a path, a frame, an array, a sparse matrix or a list."""
     if isinstance(data, str | os.PathLike):
-        return Pool(files.read(Path(data).expanduser()).table)
+        return load(files.read(Path(data).expanduser()).table)
     if sparse.issparse(data):
         return Pool(sparse.csr_array(data))
     if hasattr(data, "columns") and hasattr(data, "shape"):
-        return Pool(from_frame(data))
+        return Pool(with_distinct_names(from_frame(data)))
     if not isinstance(data, Sequence) and not hasattr(data, "__array__"):
         raise InputError(
             f"askless cannot read rows from a {type(data).__name__}. "

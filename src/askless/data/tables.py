@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from askless.classes import is_blank
 from askless.errors import InputError, suggest
@@ -41,6 +42,35 @@ def cell_text(value: object) -> str:
 
 def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def as_text(column: pa.ChunkedArray) -> pa.Array:
+    """Return the cells as text, with "" for empty ones."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
+    elif not is_text(column) and not pa.types.is_integer(column.type):
+        column = pa.chunked_array([map(cell_text, column.to_pylist())], pa.large_string())
+    return column.cast(pa.large_string()).fill_null("").combine_chunks()
+
+
+def with_distinct_names(table: pa.Table) -> pa.Table:
+    """Number repeated headers, which only CSV and spreadsheets can hold."""
+    taken = set(table.column_names)
+    names: dict[str, None] = {}
+    for name in table.column_names:
+        distinct, n = name, 1
+        while distinct in names or (n > 1 and distinct in taken):
+            n += 1
+            distinct = f"{name}_{n}"
+        names[distinct] = None
+    return table.rename_columns(list(names))
+
+
+def locate(names: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
+    """Return the position of each wanted column or None, forgiving letter case and spaces."""
+    exact = {name: i for i, name in enumerate(names)}
+    loose = {name.strip().casefold(): i for i, name in enumerate(names)}
+    return [exact.get(name, loose.get(name.strip().casefold())) for name in wanted]
 
 
 def find_column(names: Sequence[str], wanted: object) -> int:

@@ -13,7 +13,7 @@ class Belief:
     "Cannot tell" is learned like a class, so rows that may get it are doubted. It is never a label.
     """
 
-    def __init__(self, blend: Blend, rows: Ints, answers: Ints, copies: Ints) -> None:
+    def __init__(self, blend: Blend, rows: Ints, answers: Ints, copies: Ints, n_rows: int) -> None:
         self.n_answers = len(rows)
         self._classes = blend.classes
         columns = np.searchsorted(blend.classes, answers)
@@ -21,9 +21,9 @@ class Belief:
         self._follow_copies(rows, columns, copies)
         self._proba[blend.classes < 0] = -1e-9
 
-        best = self._proba.argmax(axis=0)
-        self.labels: Ints = blend.classes[best]
-        self.labels[rows] = np.where(answers >= 0, answers, self.labels[rows])
+        labels = blend.classes[self._proba.argmax(axis=0)]
+        labels[rows] = np.where(answers >= 0, answers, labels[rows])
+        self.labels: Ints = labels[:n_rows]  # Any rows beyond these are only examples.
         self.doubt = self.doubt_about(self.labels)
 
     @property

@@ -1,13 +1,12 @@
 """Learning from unlabelled rows: each row is pulled toward its neighbours, so clusters tighten."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from askless.arrays import Floats, Ints
-from askless.data.features import Features, spread
+from askless.data.features import spread
 
 _N_NEIGHBOURS = 8
 _PULL = 0.98
@@ -16,33 +15,28 @@ _N_TREES = 6
 _LEAF_SIZE = 500
 
 
-class Smoother:
-    """Approaches the fixed point of  z = pull * (mean of the neighbours' z) + (1 - pull) * x."""
+def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
+    """Approach the fixed point of  z = pull * (mean of the neighbours' z) + (1 - pull) * x."""
+    nearest = neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng)
+    starts = np.arange(len(points) + 1) * nearest.shape[1]
+    edges = np.ones(nearest.size, np.float32), nearest.ravel(), starts
+    links = sparse.csr_array(edges, shape=(len(points), len(points)))
+    links = links + links.T
+    walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
 
-    def __init__(self, pool: Features, rng: np.random.Generator) -> None:
-        nearest = neighbours(pool.dense, min(_N_NEIGHBOURS, len(pool) - 1), rng)
-        starts = np.arange(len(pool) + 1) * nearest.shape[1]
-        edges = np.ones(nearest.size, np.float32), nearest.ravel(), starts
-        links = sparse.csr_array(edges, shape=(len(pool), len(pool)))
-        links = links + links.T
-        walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
+    smooth, anchor = points, (1 - _PULL) * points
+    for _ in range(_N_ROUNDS):
+        smooth = walk @ smooth
+        smooth += anchor
+    return smooth / spread(smooth)
 
-        smooth, anchor = pool.dense, (1 - _PULL) * pool.dense
-        for _ in range(_N_ROUNDS):
-            smooth = walk @ smooth
-            smooth += anchor
-        self._points = pool.dense
-        self._scale = 1 / spread(smooth)
-        self.pool = replace(pool, dense=smooth * self._scale)
 
-    def transform(self, rows: Features) -> Features:
-        """Place new rows among the pool's smoothed ones."""
-        from sklearn.neighbors import NearestNeighbors  # Slow to import, and only needed here.
+def place(new: Floats, points: Floats, smooth: Floats) -> Floats:
+    """Put new points among the smoothed ones, at the mean of their neighbours."""
+    from sklearn.neighbors import NearestNeighbors  # Slow to import, and only needed here.
 
-        index = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(self._points)))
-        links = index.fit(self._points).kneighbors_graph(rows.dense).astype(np.float32)
-        around = links @ self.pool.dense / index.n_neighbors
-        return replace(rows, dense=_PULL * around + (1 - _PULL) * self._scale * rows.dense)
+    index = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(points))).fit(points)
+    return np.asarray(index.kneighbors_graph(new) @ smooth / index.n_neighbors, np.float32)
 
 
 def neighbours(points: Floats, k: int, rng: np.random.Generator) -> Ints:

@@ -1,7 +1,7 @@
 """The model behind the labels: several members, blended by their record on the answers so far."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.data.features import Features
-from askless.models.graph import Smoother
+from askless.models import graph
 from askless.models.kernel import KernelRidge
 from askless.models.stacking import softmax, stack
 from askless.models.trees import BoostedTrees
@@ -75,15 +75,23 @@ class Blend:
 class Learner:
     """Fits blends on one pool. A blend depends only on the answers, never on earlier fits."""
 
-    def __init__(self, pool: Features, seed: int) -> None:
+    def __init__(self, pool: Features, seed: int, smooth: Floats | None = None) -> None:
         self.pool = pool
         self._seed = seed
+        if smooth is not None:
+            self.smooth = smooth
         self._members = (*_KERNELS, _TREES) if pool.table.shape[1] else _KERNELS
         self._latest: dict[Member, tuple[object, Scorer, Floats]] = {}
 
     @cached_property
-    def _smoother(self) -> Smoother:
-        return Smoother(self.pool, np.random.default_rng(self._seed))
+    def smooth(self) -> Floats:
+        """The pool's points, pulled toward their neighbours."""
+        return graph.smoothed(self.pool.dense, np.random.default_rng(self._seed))
+
+    def _smooth_view(self, rows: Features) -> Features:
+        is_pool = rows is self.pool
+        points = self.smooth if is_pool else graph.place(rows.dense, self.pool.dense, self.smooth)
+        return replace(rows, dense=points)
 
     def fit(self, rows: Ints, answers: Ints) -> Blend:
         """Fit on the `answers` to `rows`, given in the order asked. There must be at least one."""
@@ -109,14 +117,16 @@ class Learner:
         for weight, on_pool in zip(weights, scores, strict=True):
             total += weight * on_pool
         parts = list(zip(weights, members, scorers, strict=True))
-        return Blend(classes, softmax(total), parts, lambda new: self._smoother.transform(new))
+        return Blend(classes, softmax(total), parts, self._smooth_view)
 
     def _fit_member(
         self, member: Member, rows: Ints, labels: Ints, n_classes: int
     ) -> tuple[Scorer, Floats]:
         key = (rows.tobytes(), labels.tobytes(), n_classes)
-        if member not in self._latest or self._latest[member][0] != key:
-            view = self._smoother.pool if member.smoothed else self.pool
+        latest = self._latest.get(member)  # Read once: another thread may be fitting too.
+        if latest is None or latest[0] != key:
+            view = self._smooth_view(self.pool) if member.smoothed else self.pool
             scorer = member.fit(view[rows], labels, n_classes)
-            self._latest[member] = key, scorer, np.ascontiguousarray(scorer.scores(view).T)
-        return self._latest[member][1:]
+            latest = key, scorer, np.ascontiguousarray(scorer.scores(view).T)
+            self._latest[member] = latest
+        return latest[1:]

@@ -1,0 +1,41 @@
+"""Arrays that are slow to compute, kept in a folder that may be deleted at any time."""
+
+import logging
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+logger = logging.getLogger("askless")
+
+
+class Cache:
+    """Holds one set of arrays a name, with the key that it was made for. None holds nothing."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+
+    def load(self, name: str, key: str) -> dict[str, np.ndarray] | None:
+        if self._folder is None:
+            return None
+        try:
+            with (self._folder / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+                return dict(arrays) if arrays["key"] == key else None
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            return None
+
+    def save(self, name: str, key: str, **arrays: Any) -> None:
+        if self._folder is None:
+            return
+        draft = self._folder / f"{name}.{os.getpid()}.npz"
+        try:
+            self._folder.mkdir(exist_ok=True)
+            try:
+                np.savez(draft, allow_pickle=False, key=key, **arrays)
+                draft.replace(self._folder / f"{name}.npz")
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            logger.debug("%s could not be cached: %s", name, error)

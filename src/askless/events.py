@@ -1,0 +1,143 @@
+"""Everything that can happen in a job. Classes appear as ids, and rows as positions in the pool."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from fractions import Fraction
+from typing import Any
+
+from askless.arrays import Floats, Ints
+from askless.classes import NO_ANSWER
+
+
+class Kind(IntEnum):
+    """Why a row was asked."""
+
+    GIVEN = 0  # Its label was known beforehand.
+    TEACH = 1  # Chosen for what the model would learn.
+    DRAW = 2  # Drawn at random. Only these are evidence.
+    OUTRIGHT = 3  # Chosen because its frozen label is probably wrong.
+    VOLUNTEERED = 4  # Chosen by the expert.
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A question was issued. Its id is its place among the questions; a row is asked only once."""
+
+    row: int
+    kind: Kind
+    prediction: int = NO_ANSWER
+    doubt: float = 1.0  # The model's own chance that `prediction` is wrong.
+    chance: float = 1.0  # q: the probability with which this row was drawn.
+    bet: float = 0.0  # λ: below the chance of every row that could have been drawn.
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """A question was answered, corrected or, with `NO_ANSWER`, opened again."""
+
+    question: int
+    label: int
+    who: str = ""
+    at: str = ""  # ISO 8601, in UTC.
+    via: str = ""  # "page", "terminal", "sheet" and so on.
+
+
+@dataclass(frozen=True, slots=True)
+class Noted:
+    question: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class PutOff:
+    """A question stays open, but rests for a while."""
+
+    question: int
+
+
+@dataclass(frozen=True, slots=True)
+class Repeated:
+    """A row was answered again, blind, to measure consistency. The first answer stands."""
+
+    question: int
+    label: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Taught:
+    """The labels of examples from outside the pool. They teach, and are never delivered."""
+
+    labels: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A class was added, renamed or defined."""
+
+    label: int
+    value: Any
+    definition: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    label: int
+    into: int
+
+
+@dataclass(frozen=True, slots=True)
+class Removed:
+    """A class was given up, as when it is split. Its answers reopen, and an audit of it ends."""
+
+    label: int
+
+
+@dataclass(frozen=True, slots=True)
+class Revoked:
+    """A class edit was undone: the log is read as if the event at this place were not there."""
+
+    event: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frozen:
+    """An audit began. These are the labels that it checks, and that are delivered."""
+
+    labels: Ints
+    confidence: Floats
+    default_max_error: Fraction
+    share_of_delta: Fraction
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Planned:
+    """The draws that follow pick among the rows not yet asked in proportion to `weights`."""
+
+    weights: Ints
+    stake: float  # Each draw bets this over the total weight left.
+
+
+@dataclass(frozen=True, slots=True)
+class Targeted:
+    """The promise to reach was set. A `max_error` of None stands for the default."""
+
+    max_error: Fraction | None = None
+    confidence: Fraction = Fraction(19, 20)
+    max_answers: int | None = None
+
+
+Event = (
+    Asked
+    | Answered
+    | Noted
+    | PutOff
+    | Repeated
+    | Taught
+    | Named
+    | Merged
+    | Removed
+    | Revoked
+    | Frozen
+    | Planned
+    | Targeted
+)

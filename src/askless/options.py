@@ -1,0 +1,87 @@
+"""Checking what the user passes to a labeler."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from askless.classes import is_blank
+from askless.data.pool import Pool
+from askless.data.tables import find_column
+from askless.errors import InputError
+from askless.events import Targeted
+from askless.shares import Share, parse_share
+
+Known = Mapping[int, Any] | Iterable[Any]
+RandomState = int | np.random.Generator | None
+
+
+def whole(value: object, name: str, least: int) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def seed(random_state: RandomState) -> int:
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**63))
+    return whole(random_state, "The seed", 0)
+
+
+def target(before: Targeted, max_error: Share | None, confidence: Share | None) -> Targeted:
+    """Return `before` with the parts that are not None changed."""
+    if max_error is not None:
+        before = replace(before, max_error=parse_share(max_error, "max_error"))
+    if confidence is not None:
+        before = replace(before, confidence=parse_share(confidence, "confidence"))
+    return before
+
+
+def class_list(classes: Iterable[Any] | None) -> list[Any]:
+    if isinstance(classes, str):
+        raise InputError(f"classes is one string. Pass a list: {classes.split(',')}.")
+    return [] if classes is None else [value for value in classes if not is_blank(value)]
+
+
+def require_rows(pool: Pool) -> None:
+    if len(pool) < 2:
+        raise InputError(
+            f"The data has {'only one row' if len(pool) else 'no rows'}. askless needs at least "
+            "two, and starts to save answers at a few hundred. Check that this is all of it."
+        )
+
+
+def known_labels(answers: Known | None, pool: Pool) -> dict[int, Any]:
+    """Return labels by position, from a mapping, one entry a row, or the name of a column."""
+    if answers is None:
+        return {}
+    if isinstance(answers, str):
+        answers = _column_of_labels(pool, answers)
+    if not isinstance(answers, Mapping):
+        answers = dict(enumerate(answers))
+        if len(answers) != len(pool):
+            raise InputError(
+                f"answers has {len(answers):,} entries for {len(pool):,} rows. "
+                "Give one a row, with None where unknown, or a mapping {position: label}."
+            )
+    return {position(row, pool): label for row, label in answers.items() if not is_blank(label)}
+
+
+def position(row: object, pool: Pool) -> int:
+    if not isinstance(row, numbers.Integral) or not 0 <= int(row) < len(pool):
+        raise InputError(f"There is no row {row!r}. Use positions from 0 to {len(pool) - 1}.")
+    return int(row)
+
+
+def _column_of_labels(pool: Pool, name: str) -> list[Any]:
+    column = find_column(pool.names, name)
+    labels = pool.column(column)
+    if pool.names[column] == "askless_label" and "askless_source" in pool.names:
+        # In an export, only the expert's labels are answers.
+        sources = pool.column(pool.names.index("askless_source"))
+        return [
+            x if source == "expert" else None for x, source in zip(labels, sources, strict=True)
+        ]
+    return labels

@@ -1,0 +1,133 @@
+"""Issuing questions from one course after another, with or without waiting for the next."""
+
+import logging
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from askless import threads
+from askless.course import Course
+from askless.events import Event, Kind
+from askless.log import Log
+from askless.project.journal import Journal
+from askless.steering import Steering
+from askless.workshop import Workshop
+
+logger = logging.getLogger("askless")
+
+
+class Pacer:
+    """Thinks whenever a course runs out. The same seed and answers give the same questions."""
+
+    def __init__(self, journal: Journal, workshop: Workshop) -> None:
+        self._journal, self._workshop = journal, workshop
+        self._steering = Steering(workshop)
+        self._events: Iterator[Event] = iter(())
+        self._ends = 0
+        self._stamp: tuple[int, ...] = ()
+        self.latest: Course | None = None  # The last one thought out, for its forecast.
+
+    def issue(self, log: Log) -> bool:
+        """Append the next question to the log, or return False if it is time to think."""
+        if not self._is_on_course(log):
+            return False
+        n_before, self._stamp = log.n_asked, ()
+        for event in self._events:
+            log.append(event)
+            if log.n_asked > n_before:
+                self._stamp = _stamp(log)
+                return True
+        return False
+
+    def think(self, n_wanted: int, limit: int | None) -> None:
+        """Choose a course toward at most `limit` questions in all. The log stays open meanwhile."""
+        then = self._journal.snapshot()
+        if then.n_asked >= min(then.n_rows, limit or then.n_rows):
+            return
+        with threads.suited_to(then.n_rows):
+            course = self._steering.next_course(then, n_wanted, limit and limit - then.n_asked)
+        with self._journal.reading() as log:
+            self.latest = course
+            if (log.version, log.n_audits) == (then.version, then.n_audits):
+                self._follow(course, log)
+
+    def _is_on_course(self, log: Log) -> bool:
+        """A course ends early if anyone else has asked, corrected or frozen anything."""
+        return log.n_asked < self._ends and self._stamp == _stamp(log)
+
+    def _follow(self, course: Course, log: Log) -> None:
+        self._events, self._ends = course.events(log), log.n_asked + course.length
+        self._stamp = _stamp(log)
+
+
+class BackgroundPacer(Pacer):
+    """Thinks on another thread. Until a course is ready, it carries on as the last one would."""
+
+    def __init__(self, journal: Journal, workshop: Workshop) -> None:
+        super().__init__(journal, workshop)
+        self._is_stopgap = False
+        self._is_thinking = False
+        self._request: tuple[int | None] | None = None
+        self._thread: threading.Thread | None = None
+        saved = workshop.cache.load("spare", workshop.key)
+        self._spare = np.empty(0, np.intp) if saved is None else saved["rows"]
+
+    def issue(self, log: Log) -> bool:
+        if not super().issue(log):
+            self._follow(self._stopgap(log), log)
+            self._is_stopgap = True
+            return super().issue(log)
+        return True
+
+    def think_ahead(self, limit: int | None) -> None:
+        """Start on the next course, if this one is used up. It returns at once."""
+        with self._journal.reading() as log:
+            if self._is_on_course(log) and not self._is_stopgap:
+                return
+            self._request = (limit,)
+            if not self._is_thinking:
+                self._is_thinking = True
+                self._thread = threading.Thread(target=self._work, name="askless", daemon=True)
+                self._thread.start()
+
+    def wait(self) -> None:
+        """Return once there is nothing left to think about."""
+        if self._thread is not None:
+            self._thread.join()
+
+    def _work(self) -> None:
+        try:
+            while (request := self._next_request()) is not None:
+                self.think(1, *request)
+                if self.latest is not None and self.latest.spare is not None:
+                    self._spare = self.latest.spare
+                    self._workshop.cache.save("spare", self._workshop.key, rows=self._spare)
+        except Exception as error:
+            self._is_thinking = False
+            logger.error("The model failed (%r), so questions are poorly chosen for now.", error)
+
+    def _next_request(self) -> tuple[int | None] | None:
+        with self._journal.reading() as log:
+            request, self._request = self._request, None
+            if self._is_on_course(log) and not self._is_stopgap:
+                request = None
+            self._is_thinking = request is not None
+            return request
+
+    def _follow(self, course: Course, log: Log) -> None:
+        super()._follow(course, log)
+        self._is_stopgap = False
+
+    def _stopgap(self, log: Log) -> Course:
+        if log.frozen is not None and log.planned is not None:
+            predictions = log.frozen.labels, 1 - log.frozen.confidence
+            return Course(
+                kind=Kind.DRAW, length=log.n_rows, lottery=log.planned, predictions=predictions
+            )
+        anyhow = np.random.default_rng([log.seed, log.n_asked]).permutation(log.n_rows)
+        return Course(kind=Kind.TEACH, length=log.n_rows, rows=np.append(self._spare, anyhow))
+
+
+def _stamp(log: Log) -> tuple[int, ...]:
+    return log.version, log.n_audits, log.n_asked

@@ -1,0 +1,81 @@
+"""The one way to change a log: all or nothing, one writer at a time, on disk before it shows."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from askless.errors import ProjectError
+from askless.events import Answered
+from askless.log import Log
+from askless.project.store import Store
+
+
+class Journal:
+    """A log that threads share and, with a `store`, that other processes may add to."""
+
+    def __init__(
+        self,
+        log: Log,
+        store: Store | None = None,
+        pool: int = 0,
+        cells_of: Callable[[int], dict[str, Any]] = lambda row: {},
+    ) -> None:
+        self._log, self._store, self._pool, self._cells_of = log, store, pool, cells_of
+        self._lock = threading.RLock()
+        self._is_writing = False
+
+    @contextmanager
+    def reading(self) -> Iterator[Log]:
+        """Yield the log, up to date. No other thread changes it meanwhile."""
+        with self._lock:
+            if not self._is_writing:
+                self._catch_up()
+            yield self._log
+
+    @contextmanager
+    def writing(self) -> Iterator[Log]:
+        """Yield the log to append to. If anything fails, even by Ctrl-C, nothing was appended."""
+        with self._lock:
+            if self._is_writing:
+                yield self._log
+                return
+            start = len(self._log.events)
+            try:
+                self._is_writing = True
+                with nullcontext() if self._store is None else self._store.transaction():
+                    self._catch_up()
+                    start = len(self._log.events)
+                    yield self._log
+                    self._save(start)
+            except BaseException:
+                if len(self._log.events) > start:
+                    self._log.roll_back(start)
+                raise
+            finally:
+                self._is_writing = False
+
+    def snapshot(self) -> Log:
+        with self.reading() as log:
+            return log.snapshot()
+
+    def _catch_up(self) -> None:
+        if self._store is not None:
+            for event in self._store.events(self._pool, len(self._log.events)):
+                self._log.append(event)
+
+    def _save(self, start: int) -> None:
+        store, events = self._store, self._log.events[start:]
+        if store is None or not events:
+            return
+        if store.is_superseded(self._pool):
+            raise ProjectError(
+                "The data file has changed, and is being labelled elsewhere in its new form. "
+                "Start askless again to carry on from there."
+            )
+        store.make_current(self._pool)
+        store.add_events(self._pool, start, events)
+        if answered := [event.question for event in events if isinstance(event, Answered)]:
+            rows = self._log.questions["row"][answered].tolist()
+            store.add_cells(self._pool, {row: self._cells_of(row) for row in rows})
+            store.mark_answered(self._pool)

@@ -1,0 +1,217 @@
+"""Pairing the data as it is now with a project's log."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from askless.arrays import Ints
+from askless.data.columns import OWN_PREFIX, Columns, Role, assign_pool_roles
+from askless.data.hashes import match, row_hashes
+from askless.data.pool import Pool
+from askless.data.tables import find_column, locate
+from askless.errors import InputError
+from askless.log import Log
+from askless.project.carry import Carried, carry
+from askless.project.journal import Journal
+from askless.project.store import Store, StoredPool
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said about columns. A project remembers each until it is said anew."""
+
+    use: Mapping[str, str] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    id_column: str | None = None
+    labelled: str | None = None
+
+    def over(self, settings: dict[str, Any], names: list[str]) -> "Choices":
+        """Fill in what was said before, about the columns that are still there."""
+        before = Choices(**settings["choices"])
+
+        def kept(name: str | None, unless: Any = ()) -> bool:
+            spoken_of = name is not None and locate(list(unless), [name]) != [None]
+            return name is not None and locate(names, [name]) != [None] and not spoken_of
+
+        return Choices(
+            {n: r for n, r in before.use.items() if kept(n, self.ignore)} | dict(self.use),
+            tuple(dict.fromkeys([*(n for n in before.ignore if kept(n, self.use)), *self.ignore])),
+            self.id_column or (before.id_column if kept(before.id_column) else None),
+            self.labelled or (before.labelled if kept(before.labelled) else None),
+        )
+
+    def roles(self, pool: Pool, newer: tuple[str, ...] = ()) -> Columns:
+        unused = [name for name in (self.id_column, self.labelled) if name is not None]
+        return assign_pool_roles(pool, self.use, [*self.ignore, *unused, *newer])
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A log, and how its rows lie in the data."""
+
+    journal: Journal
+    order: Ints  # The position in the data of each of the log's rows.
+    columns: Columns
+    choices: Choices
+    hashes: np.ndarray | None = None  # Of the log's rows. There are none without a project.
+    examples: list[dict[str, Any]] = field(default_factory=list)  # Their cells.
+    notices: list[str] = field(default_factory=list)
+
+
+def open_in_memory(pool: Pool, choices: Choices, seed: int) -> Opened:
+    return Opened(Journal(Log(len(pool), seed)), np.arange(len(pool)), choices.roles(pool), choices)
+
+
+def open_project(
+    path: Path, pool: Pool, choices: Choices, seed: int, taught_by: Path | None = None
+) -> Opened:
+    """Resume the pool that this data is, in any order. If it has changed, start a new one."""
+    if not path.exists():
+        _require_unique_ids(pool, choices.id_column)
+        choices.roles(pool)  # Bad options must not leave a project behind.
+        teacher = None if taught_by is None else Store(taught_by)
+    else:
+        teacher = None
+    store = Store(path, create=True)
+    current = stored = store.pool()
+    if current is not None:
+        choices = choices.over(current.settings, pool.names)
+        _require_unique_ids(pool, choices.id_column)
+    while stored is not None:
+        if (order := _order_of(stored, pool, choices)) is not None:
+            notices = _changes(stored, pool, order, choices)
+            if taught_by is not None and stored.settings.get("taught_by") != taught_by.name:
+                notices.append(
+                    f"{path.name} has already begun, so {taught_by.name} was not read. "
+                    "To learn from it, start a new project with --project PATH."
+                )
+            return _resume(store, stored, pool, order, choices, notices)
+        # A version of the data that nobody worked on does not stand in the way of the one before.
+        is_idle = stored.parent is not None and not stored.has_answers
+        stored = store.pool(stored.parent) if is_idle else None
+    return _start(store, pool, choices, seed, teacher or store, current)
+
+
+def _order_of(stored: StoredPool, pool: Pool, choices: Choices) -> Ints | None:
+    """Return where the stored pool's rows are in the data, if the data is just those rows."""
+    names = stored.settings["columns"]
+    columns = [i for i in locate(pool.names, names) if i is not None]
+    if len(columns) < len(names) or len(pool) != len(stored.row_hashes):
+        return None
+    if choices.labelled is not None and find_column(pool.names, choices.labelled) in columns:
+        return None
+    order = match(stored.row_hashes, row_hashes(pool, columns))
+    return order if (order >= 0).all() else None
+
+
+def _changes(stored: StoredPool, pool: Pool, order: Ints, choices: Choices) -> list[str]:
+    notices = []
+    if (np.diff(order) < 0).any():
+        notices.append("The rows are in another order than before. Answers have followed them.")
+    if newer := _newer_columns(stored, pool, choices):
+        notices.append(
+            f"New columns are not learned from, unless you --use them: {', '.join(newer)}."
+        )
+    return notices
+
+
+def _newer_columns(stored: StoredPool, pool: Pool, choices: Choices) -> tuple[str, ...]:
+    known = {*locate(pool.names, [*stored.settings["columns"], *choices.use, *choices.ignore])}
+    return tuple(pool.names[i] for i in _content_columns(pool, choices) if i not in known)
+
+
+def _content_columns(pool: Pool, choices: Choices) -> list[int]:
+    """Return the columns that say which row this is: all but those that hold labels."""
+    labelled = None if choices.labelled is None else find_column(pool.names, choices.labelled)
+    return [i for i, n in enumerate(pool.names) if i != labelled and not n.startswith(OWN_PREFIX)]
+
+
+def _resume(
+    store: Store, stored: StoredPool, pool: Pool, order: Ints, choices: Choices, notices: list[str]
+) -> Opened:
+    settings = stored.settings
+    said = {**asdict(choices), "ignore": list(choices.ignore)}
+    if said == settings["choices"] and pool.names == settings["columns"] == list(settings["roles"]):
+        columns = Columns(tuple(pool.names), tuple(map(Role, settings["roles"].values())))
+    else:
+        columns = choices.roles(pool, _newer_columns(stored, pool, choices))
+    if said != settings["choices"]:
+        with store.transaction():
+            store.save_settings(stored.id, {**settings, **_settings(choices, columns)})
+    journal = Journal(store.log(stored), store, stored.id, lambda row: pool.values(order[row]))
+    examples = [example["cells"] for example in stored.examples]
+    return Opened(journal, order, columns, choices, stored.row_hashes, examples, notices)
+
+
+def _start(
+    store: Store, pool: Pool, choices: Choices, seed: int, source: Store, before: StoredPool | None
+) -> Opened:
+    content = _content_columns(pool, choices)
+    hashes = row_hashes(pool, content)
+    settings = {
+        "columns": [pool.names[i] for i in content],
+        **_settings(choices, choices.roles(pool)),
+    }
+    with store.transaction():
+        old, carried, notices = source.pool(), Carried(), []
+        if old is not None:
+            # Another file's row 17 is not this file's row 17, so ids count only within a project.
+            carried = carry(source, old, pool, choices.id_column if source is store else None)
+            notices.append(_tell_of(carried, old, pool, None if source is store else source.path))
+            settings["taught_by"] = old.settings.get("taught_by") if before else source.path.name
+        number = store.add_pool(
+            before.id if before else None, seed, settings, carried.examples, hashes
+        )
+        store.add_events(number, 0, carried.events)
+        rows = Log(len(pool), seed, carried.events).questions["row"].tolist()
+        store.add_cells(number, {row: pool.values(row) for row in rows})
+        stored = store.pool(number)
+    assert stored is not None
+    return _resume(store, stored, pool, np.arange(len(pool)), choices, notices)
+
+
+def _settings(choices: Choices, columns: Columns) -> dict[str, Any]:
+    return {
+        "choices": asdict(choices),
+        "roles": dict(zip(columns.names, columns.roles, strict=True)),
+    }
+
+
+def _tell_of(carried: Carried, old: StoredPool, pool: Pool, source: Path | None) -> str:
+    outcome = f"Answers that stay with their rows: {carried.n_attached:,}."
+    if carried.examples:
+        outcome += (
+            f" Answers whose rows are not here, which still teach: {len(carried.examples):,}."
+        )
+    if source is not None:
+        return f"Learning from {source.name}. {outcome}"
+    names = old.settings["columns"]
+    columns = locate(pool.names, names)
+    if gone := [name for name, i in zip(names, columns, strict=True) if i is None]:
+        change = f"columns are gone ({', '.join(gone[:5])})"
+    else:
+        hashes = row_hashes(pool, [i for i in columns if i is not None])
+        n_same = np.count_nonzero(match(old.row_hashes, hashes) >= 0)
+        change = (
+            f"{len(pool) - n_same:,} rows are new or edited, and "
+            f"{len(old.row_hashes) - n_same:,} earlier rows are gone or edited"
+        )
+    return f"The data has changed: {change}. {outcome} These rows need a certificate of their own."
+
+
+def _require_unique_ids(pool: Pool, id_column: str | None) -> None:
+    if id_column is None:
+        return
+    column = find_column(pool.names, id_column)
+    ids = row_hashes(pool, [column])
+    _, firsts = np.unique(ids, return_index=True)
+    if len(firsts) < len(ids):
+        row = int(np.setdiff1d(np.arange(len(ids)), firsts)[0])
+        value = pool.values(row)[pool.names[column]]
+        raise InputError(
+            f"Column {id_column!r} cannot identify rows: {value!r} appears more than once. "
+            "Make its cells unique, or name another column."
+        )
