@@ -7,11 +7,13 @@ A miss is a run that ends with a false claim: a certificate, or a bound, below t
 
 import argparse
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import stats
@@ -25,7 +27,8 @@ ALLOWED = int(N_ROWS * MAX_ERROR)
 SIGNIFICANCE = 0.001
 
 Pool = tuple[np.ndarray, np.ndarray]
-Driver = Callable[[askless.Labeler, np.ndarray, np.random.Generator], askless.Result]
+Start = Callable[..., askless.Labeler]
+Driver = Callable[[Start, np.ndarray, np.random.Generator], askless.Result]
 
 
 def two_groups(rng: np.random.Generator) -> Pool:
@@ -72,18 +75,14 @@ def sorted_by_class(rng: np.random.Generator) -> Pool:
     return rng.normal(size=(N_ROWS, 2)) + np.c_[1.9 * truth, 0 * truth], truth
 
 
-def in_order(
-    labeler: askless.Labeler, truth: np.ndarray, rng: np.random.Generator
-) -> askless.Result:
-    return askless.finish(labeler, truth.__getitem__)
+def in_order(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
+    return askless.finish(start(), truth.__getitem__)
 
 
-def hard_rows_put_off(
-    labeler: askless.Labeler, truth: np.ndarray, rng: np.random.Generator
-) -> askless.Result:
+def hard_rows_put_off(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
     """Answer batches in any order, and rows that go against their group only as a last resort."""
     is_hard = truth != np.arange(N_ROWS) * 2 // N_ROWS
-    put_off = 0
+    labeler, put_off = start(), 0
     while questions := labeler.ask(put_off + 15):
         easy = [question for question in questions if not is_hard[question.row]]
         put_off = len(questions) - len(easy)
@@ -93,8 +92,9 @@ def hard_rows_put_off(
     return labeler.result()
 
 
-def fickle(labeler: askless.Labeler, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
+def fickle(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
     """Slip and correct, undo, and move the target to wherever the bound happens to stand."""
+    labeler = start()
     while questions := labeler.ask(12):
         for question in questions:
             if rng.random() < 0.1:
@@ -105,6 +105,28 @@ def fickle(labeler: askless.Labeler, truth: np.ndarray, rng: np.random.Generator
         if labeler.progress.phase == "auditing" and 0 < (bound := labeler.result().bound) < 0.13:
             labeler.retarget(max_error=bound)
     return labeler.result()
+
+
+def in_sittings(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
+    """Restart and undo. Split one class in two, and merge them once the audit trips on that."""
+    answers = np.where((truth == 0) & (rng.random(N_ROWS) < 0.1), 2, truth)
+    with tempfile.TemporaryDirectory() as folder:
+        resume = partial(start, project=Path(folder) / "job.askless", classes=[0, 1])
+        labeler = resume()
+        while questions := labeler.ask(12):
+            if rng.random() < 0.2:
+                labeler = resume()
+            with labeler.together():
+                for question in questions[: rng.integers(6, 13)]:
+                    labeler.tell(question, answers[question.row])
+                    if rng.random() < 0.05:
+                        labeler.undo(question)
+            tripped = 2 in answers[[question.row for question in questions]]
+            if tripped and 2 in labeler.classes and labeler.progress.phase != "teaching":
+                labeler.catalogue.rename(2, 0)
+                answers = truth
+        truth[:] = answers  # If they were never merged, the two classes stand.
+        return resume().result()
 
 
 @dataclass(frozen=True)
@@ -123,6 +145,7 @@ CASES = {
     "a file sorted by class": Case(sorted_by_class),
     "out of order, hard rows put off": Case(hidden_errors, hard_rows_put_off),
     "corrections, undo and a moving target": Case(hidden_errors, fickle),
+    "a project with restarts, undo and a merge": Case(hidden_errors, in_sittings),
     "a budget of 60 answers": Case(hidden_errors, max_answers=60),
 }
 
@@ -131,7 +154,8 @@ def run(name: str, confidence: float, seed: int) -> tuple[bool, int]:
     """Return whether one run missed, and its answers."""
     case, rng = CASES[name], np.random.default_rng([seed, int(100 * confidence)])
     points, truth = case.pool(rng)
-    labeler = askless.Labeler(
+    start = partial(
+        askless.Labeler,
         points,
         max_error=MAX_ERROR,
         confidence=confidence,
@@ -139,7 +163,7 @@ def run(name: str, confidence: float, seed: int) -> tuple[bool, int]:
         answers=case.answers,
         random_state=rng,
     )
-    result = case.drive(labeler, truth, rng)
+    result = case.drive(start, truth, rng)
     claim = min(result.bound, result.max_error if result.certificate else 1)
     return bool(np.mean(result.labels != truth) > claim), result.n_answers
 

@@ -23,8 +23,8 @@ def test_misses_stay_within_the_stated_level(name, confidence):
 def test_the_study_catches_an_audit_that_counts_open_questions_as_found(monkeypatch):
     gather = ledger.gather
 
-    def broken(log):
-        evidence = gather(log)
+    def broken(log, *first):
+        evidence = gather(log, *first)
         return replace(evidence, n_found=evidence.n_found + len(log.open))
 
     monkeypatch.setattr(ledger, "gather", broken)

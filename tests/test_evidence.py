@@ -17,7 +17,7 @@ import askless
 from askless.audit import draws, ledger
 from askless.audit.evidence import DRAW, Evidence
 from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.events import Answered, Asked, Frozen, Kind, Planned
+from askless.events import Answered, Asked, Frozen, Kind, Merged, Named, Planned
 from askless.log import Log
 from tests.pools import blobs
 
@@ -138,6 +138,23 @@ def test_cannot_tell_is_a_wrong_label_and_leaves_the_delivered_rows():
     evidence = ledger.gather(log)
 
     assert (evidence.n_found, evidence.n_labelled) == (1, 8)
+
+
+def test_a_disagreement_that_a_merge_erases_or_may_hide_is_wrong_but_never_found():
+    log = frozen_log(9, [Named(0, "a"), Named(1, "b")])
+
+    def draw(row):
+        log.append(Asked(row, Kind.DRAW, chance=1 / (9 - row), bet=0.1))
+
+    for row in range(3):
+        draw(row)
+    for event in (Answered(0, 0), Answered(1, 1), Merged(0, into=1), Answered(2, 1)):
+        log.append(event)
+    draw(3)
+    log.append(Answered(3, 1))
+
+    assert ledger.gather(log).draws["wrong"].tolist() == [False, True, True, False]
+    assert ledger.gather(log).n_found == 0
 
 
 def test_a_new_freeze_discards_the_earlier_draws():

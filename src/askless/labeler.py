@@ -173,11 +173,17 @@ class Labeler:
             forecast = self._pacer.latest.forecast if self._pacer.latest else None
             return self._gauge.read(log, forecast, self._max_answers(log), self.done)
 
+    @property
+    def is_prepared(self) -> bool:
+        """Whether the features, which can take minutes to make, are in memory or in the cache."""
+        return self._workshop.is_ready
+
     def prepare(self) -> None:
         """Make the features and fit the model now, so that `progress` has a forecast."""
         if isinstance(self._pacer, BackgroundPacer):
             self._pacer.wait()
         if not self.done and self._pacer.latest is None:
+            self._workshop.tools()
             self._pacer.think(1, self._limit(self._journal.snapshot()))
 
     def ask(self, n: int = 1, *, holder: Hashable = None) -> list[Question]:

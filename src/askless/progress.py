@@ -20,7 +20,8 @@ _MIN_ANSWERS_TO_ADVISE = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """
+    """A snapshot for display.
+
     Attributes
     ----------
     estimate
@@ -54,31 +55,23 @@ class Progress:
     confused: tuple[Any, Any] | None = None
 
 
-@dataclass(frozen=True)
-class _Step:
-    """The figures on show. The forecasts are totals of questions, by target."""
-
-    n_answered: int
-    n_audits: int
-    forecast: Forecast | None
-    bound: Fraction
-    totals: dict[Fraction, float]
-
-
 class Gauge:
-    def __init__(self) -> None:
-        self._step: _Step | None = None
+    """Reads a job's progress, holding on to one forecast for as long as a step lasts."""
 
-    def read(self, log: Log, forecast: Forecast | None, budget: int | None, done: bool) -> Progress:
-        max_error, confidence = ledger.max_error(log), log.target.confidence
-        is_searching = max_error == 0 and log.n_answered >= _MIN_ANSWERS_TO_ADVISE
-        if log.frozen is None and log.target.max_error is None and not done:
-            # Until the freeze settles it, show the default target that the model's labels imply.
-            max_error = ledger.USUAL_MAX_ERROR
-            if forecast is not None:
-                allowed = forecast.audit.standing.allowed
-                max_error = min(max_error, Fraction(allowed + 1, log.n_rows) - Fraction(1, 10**9))
-        bound = ledger.gather(log).bound(confidence)
+    def __init__(self) -> None:
+        self._step: tuple[int, int] | None = None
+        self._forecast: Forecast | None = None
+        self._totals: dict[Fraction, float] = {}  # Questions in all, by target.
+
+    def read(self, log: Log, latest: Forecast | None, budget: int | None, done: bool) -> Progress:
+        n_steps = max(0, log.n_answered - log.n_before_audit) // _STEP
+        is_held = log.frozen is not None and self._step == (log.n_audits, n_steps)
+        if latest is not self._forecast and (self._forecast is None or not is_held):
+            self._forecast, self._totals = latest, {}
+        self._step = log.n_audits, n_steps
+
+        max_error, confidence = self._max_error(log, done), log.target.confidence
+        evidence = ledger.gather(log, None if done else n_steps * _STEP)
         progress = Progress(
             phase="done" if done else "teaching" if log.frozen is None else "auditing",
             n_rows=log.n_rows,
@@ -86,46 +79,42 @@ class Gauge:
             max_error=float(max_error),
             confidence=float(confidence),
             max_answers=budget,
+            bound=float(evidence.bound(confidence)) if done or log.frozen else None,
         )
         if done:
-            return replace(progress, bound=float(bound), n_left=0)
-
-        step = self._advance(log, forecast, bound)
-        # A correction can take back what the last step showed.
-        shown = None if log.frozen is None else float(max(step.bound, bound))
-        progress = replace(progress, bound=shown, is_searching=is_searching)
-        if step.forecast is None:
+            return replace(progress, n_left=0)
+        has_begun = log.n_answers >= _MIN_ANSWERS_TO_ADVISE
+        progress = replace(progress, is_searching=has_begun and ledger.max_error(log) == 0)
+        if (forecast := self._forecast) is None:
             return progress
-        left = {}
-        for target in sorted({*_TARGETS, max_error}, reverse=True):
-            if target not in step.totals:
-                cost = step.forecast.cost(int(target * (log.n_rows - log.n_unsure)))
-                step.totals[target] = step.forecast.n_asked + cost
-            left[target] = max(1, round(step.totals[target]) - log.n_answered)
-        is_dear = log.n_answers >= _MIN_ANSWERS_TO_ADVISE and left[max_error] > max(
-            300, min(0.15 * log.n_rows, 2_000)
-        )
+
+        targets = sorted({*_TARGETS, max_error}, reverse=True)
+        left = {target: self._n_left(log, forecast, target) for target in targets}
+        is_dear = has_begun and left[max_error] > min(max(300, 0.15 * log.n_rows), 2_000)
         return replace(
             progress,
-            estimate=None if log.frozen else float(step.forecast.audit.risk.sum()) / log.n_rows,
+            estimate=None if log.frozen else float(forecast.audit.risk.sum()) / log.n_rows,
             n_left=min(left[max_error], budget - log.n_answers if budget else log.n_rows),
             forecasts=tuple((float(target), n) for target, n in left.items()),
-            is_dear=is_dear and not is_searching,
+            is_dear=is_dear and not progress.is_searching,
             confused=_most_confused(log) if is_dear else None,
         )
 
-    def _advance(self, log: Log, forecast: Forecast | None, bound: Fraction) -> _Step:
-        step = self._step
-        if step is None or step.n_audits != log.n_audits:
-            is_due = True
-        elif log.frozen is None or step.forecast is None:
-            is_due = forecast is not step.forecast or log.n_answered >= step.n_answered + _STEP
-        else:
-            is_due = log.n_answered >= step.n_answered + _STEP
-        if step is None or is_due:
-            totals = step.totals if step is not None and forecast is step.forecast else {}
-            step = self._step = _Step(log.n_answered, log.n_audits, forecast, bound, totals)
-        return step
+    def _max_error(self, log: Log, done: bool) -> Fraction:
+        """Until a freeze settles the default target, show the one that the model implies."""
+        if done or log.frozen is not None or log.target.max_error is not None:
+            return ledger.max_error(log)
+        if self._forecast is None:
+            return ledger.USUAL_MAX_ERROR
+        implied = Fraction(self._forecast.audit.standing.allowed, log.n_rows)
+        is_usual = implied + Fraction(1, log.n_rows) > ledger.USUAL_MAX_ERROR
+        return ledger.USUAL_MAX_ERROR if is_usual else implied
+
+    def _n_left(self, log: Log, forecast: Forecast, target: Fraction) -> int:
+        if target not in self._totals:
+            allowed = int(target * (log.n_rows - log.n_unsure))
+            self._totals[target] = forecast.n_asked + forecast.cost(allowed)
+        return max(1, round(self._totals[target]) - log.n_answered)
 
 
 def _most_confused(log: Log) -> tuple[Any, Any] | None:

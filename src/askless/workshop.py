@@ -48,6 +48,10 @@ class Workshop:
         recipe = repr((__version__, seed, opened.columns, opened.examples)).encode()
         self.key = hashlib.sha256(recipe + rows).hexdigest()
 
+    @property
+    def is_ready(self) -> bool:
+        return bool(self._tools) or self.cache.load("features", self.key, peek=True) is not None
+
     def tools(self) -> Tools:
         return self._get(lambda: self._tools or self._load() or self._make())
 

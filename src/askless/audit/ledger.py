@@ -14,15 +14,18 @@ from askless.log import Log
 USUAL_MAX_ERROR = Fraction(1, 20)
 
 
-def gather(log: Log) -> Evidence:
-    """Collect the evidence of the latest audit. Earlier audits' draws never count again."""
+def gather(log: Log, n_questions: int | None = None) -> Evidence:
+    """Collect the evidence of the latest audit, or of its first `n_questions` alone.
+
+    Earlier audits' draws never count again.
+    """
     draws, n_found, share = np.empty(0, DRAW), 0, Fraction(1)
     if log.frozen is not None:
         share = log.frozen.share_of_delta
         # A wrong label answered before the audit adds one both to `found` and to every f_t, which
         # cancels. A question left open before it adds to f_t alone.
         open_before = sum(question < log.n_before_audit for question in log.open)
-        asked = log.questions[log.n_before_audit :]
+        asked = log.questions[log.n_before_audit :][:n_questions]
         is_open = asked["answer"] == NO_ANSWER
         differs = asked["answer"] != log.frozen.labels[asked["row"]]
         wrong = differs | asked["blurred"]  # An open question differs from every label.

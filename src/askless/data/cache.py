@@ -17,12 +17,15 @@ class Cache:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
 
-    def load(self, name: str, key: str) -> dict[str, np.ndarray] | None:
+    def load(self, name: str, key: str, *, peek: bool = False) -> dict[str, np.ndarray] | None:
+        """Return the arrays, or None if they are missing, stale or damaged. A peek reads none."""
         if self._folder is None:
             return None
         try:
             with (self._folder / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
-                return dict(arrays) if arrays["key"] == key else None
+                if arrays["key"] != key:
+                    return None
+                return {} if peek else dict(arrays)
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
 
