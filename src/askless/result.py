@@ -128,6 +128,11 @@ class Result:
     def __repr__(self) -> str:
         return f"<Result after {self.n_answers:,} answers ({self.stopped}). {self}>"
 
+    def _repr_html_(self) -> str:
+        from askless.report import render_fragment  # The report is built on this module.
+
+        return render_fragment(self)
+
 
 def deliver(job: Job, stopped: Stop) -> Result:
     """Return every row's label: the expert's, else the frozen one, else the model's of today."""

@@ -1,0 +1,269 @@
+"""Checking a certificate, and an export against it, with no data file, model or cache."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from askless import events as ev
+from askless.arrays import Ints
+from askless.audit import ledger
+from askless.audit.certificate import promise
+from askless.audit.draws import share_of_delta
+from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.data.export import ADDED
+from askless.data.hashes import digests, match, row_hashes
+from askless.data.pool import Pool, load
+from askless.data.tables import as_text, is_text, locate
+from askless.errors import ProjectError
+from askless.log import Log
+from askless.project.store import Store, StoredPool
+from askless.shares import percent
+
+_N_NAMED = 10
+_GUARDED = r"^'([=+\-@\t\r])"  # A CSV export puts an apostrophe before what looks like a formula.
+_CLAIM = ADDED[:2]
+
+Claim = tuple[str | None, str]  # A label and its source. None stands for any class.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """What `verify` found.
+
+    Attributes
+    ----------
+    ok
+        The project is certified, and the export, if there is one, holds the certified labels.
+    certified
+        The log keeps every rule, and its evidence meets the target.
+    bound
+        The share of wrong labels that the log supports, or None if it supports no promise.
+    export_matches
+        None if no export was checked.
+    lines
+        The findings, in plain sentences.
+    """
+
+    ok: bool
+    certified: bool = False
+    bound: float | None = None
+    export_matches: bool | None = None
+    lines: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the verdict as values that JSON can hold."""
+        return asdict(self)
+
+
+def verify(project: Path, export: Path | None = None) -> Verdict:
+    """Check the certificate of the pool last worked on and, if given, that `export` carries it."""
+    with closing(Store(project)) as store:
+        if (stored := store.pool()) is None:
+            raise ProjectError(f"The project {str(project)!r} has no rows yet. Start labelling.")
+        events = store.events(stored.id)
+
+    log = Log(len(stored.row_hashes), stored.seed)
+    if flaw := _replay(events, log):
+        return Verdict(ok=False, lines=[flaw, "This log supports no certificate and no bound."])
+
+    evidence, certified = ledger.gather(log), ledger.is_certified(log)
+    lines = [_sum_up(log), *_standing(log, certified)]
+    matches = None
+    if export is not None:
+        differences = list(_differences(load(export), stored, log))
+        matches = not differences
+        lines += [f"{export.name} does not match the project."] if differences else []
+        lines += differences or _agreement(export.name, log)
+    return Verdict(
+        ok=certified and matches is not False,
+        certified=certified,
+        bound=float(evidence.bound(log.target.confidence)) if evidence.n_labelled else None,
+        export_matches=matches,
+        lines=lines,
+    )
+
+
+def _replay(events: list[ev.Event], log: Log) -> str | None:
+    """Append the events to `log`, and name the first that breaks a rule."""
+    for place, event in enumerate(events):
+        try:
+            flaw = next(_flaws(event, log), None)
+            if flaw is None:
+                log.append(event)
+        except (LookupError, TypeError, ValueError):
+            flaw = "does not fit the events before it"
+        if flaw is not None:
+            return f"Event {place} of the log {flaw}."
+    return None
+
+
+def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
+    """Yield the rules that an event breaks, given the log before it."""
+    match event:
+        case ev.Asked(row) if not 0 <= row < log.n_rows:
+            yield "asks about a row that is not in the pool"
+        case ev.Asked(row) if log.is_asked[row]:
+            yield "asks about a row that was already asked"
+        case ev.Asked(kind=ev.Kind.DRAW):
+            yield from _flaws_of_draw(event, log)
+        case ev.Asked(chance=chance, bet=bet) if (chance, bet) != (1, 0):
+            yield "has the chance or the bet of a draw, but does not count as one"
+        case ev.Answered(question, label):
+            if not 0 <= question < log.n_asked:
+                yield "answers a question that was never asked"
+            if label not in (NO_ANSWER, CANNOT_TELL, *log.classes.values):
+                yield "answers with a class that does not exist"
+        case ev.Frozen(labels, _, default, share):
+            if len(labels) != log.n_rows or not np.isin(labels, list(log.classes.values)).all():
+                yield "begins an audit without a class for every row"
+            if share != (due := share_of_delta(audit := log.n_audits + 1)):
+                yield f"gives audit {audit} the share {share} of δ, where its share is {due}"
+            if default != ledger.default_max_error(labels, log.n_rows):
+                yield "sets a default target that its labels do not imply"
+        case ev.Targeted(max_error, confidence):
+            if not 0 < confidence < 1 or not (max_error is None or 0 < max_error < 1):
+                yield "sets a target or a confidence that is not between 0% and 100%"
+            if log.n_audits and confidence < log.target.confidence:
+                yield "lowers the confidence after an audit began"
+        case ev.Revoked(place) if [place] != log.undoable[-1:]:
+            yield "takes back something other than a class edit made since the last answer"
+
+
+def _flaws_of_draw(draw: ev.Asked, log: Log) -> Iterator[str]:
+    if log.frozen is None or log.planned is None:
+        yield "is a draw with no frozen labels or no plan"
+        return
+    weights, stake = log.planned.weights, log.planned.stake
+    left = weights[~log.is_asked]
+    if not 0 <= stake < left.min():
+        yield "is a draw whose bet is not below the chance of every row not yet asked"
+    total = int(left.sum())
+    # One division of exact numbers, which rounds alike on every machine.
+    if draw.chance != (chance := int(weights[draw.row]) / total):
+        yield f"is a draw with the chance {draw.chance!r}, where its plan gives {chance!r}"
+    if draw.bet != stake / total:
+        yield f"is a draw with the bet {draw.bet!r}, where its plan gives {stake / total!r}"
+    if draw.prediction != log.frozen.labels[draw.row]:
+        yield "is a draw that checks another label than the frozen one"
+
+
+def _sum_up(log: Log) -> str:
+    n_draws = np.count_nonzero(log.questions["kind"] == ev.Kind.DRAW)
+    return (
+        f"The log keeps every rule. Rows: {log.n_rows:,}. Questions: {log.n_asked:,}. "
+        f"Audits: {log.n_audits}. Draws checked against their plans: {n_draws:,}."
+    )
+
+
+def _standing(log: Log, certified: bool) -> list[str]:
+    evidence, target, confidence = ledger.gather(log), ledger.max_error(log), log.target.confidence
+    if not evidence.n_labelled:
+        return ["Not certified: no row has a label, because no answer has named a class."]
+    bound = evidence.bound(confidence)
+    if not certified:
+        holds = promise(bound, confidence, evidence.n_labelled)
+        return ["Not certified: the target has not been met.", holds]
+    if evidence.n_unanswered <= evidence.allowed(target):
+        why = f"That needs no luck: the expert answered all but {evidence.n_unanswered:,} of them."
+    else:
+        why = f"The draws meet the stopping rule, and support a bound of {percent(bound)}."
+    return [f"Certified. {promise(target, confidence, evidence.n_labelled)}", why]
+
+
+def _agreement(name: str, log: Log) -> list[str]:
+    lines = [f"{name} has the project's {log.n_rows:,} rows, with the log's labels and sources."]
+    if log.frozen is None and log.n_unsure < log.n_answered < log.n_rows:
+        lines.append(
+            "The model's labels were never frozen, so they were only checked to be classes. "
+            "The bound holds even if every one of them is wrong."
+        )
+    return lines
+
+
+def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
+    """Yield a sentence for each way in which the export departs from the log."""
+    wanted = [*stored.settings["columns"], *_CLAIM]
+    places = locate([_unguarded(name) for name in export.names], [*map(_unguarded, wanted)])
+    if missing := [name for name, i in zip(wanted, places, strict=True) if i is None]:
+        yield f"It lacks these columns: {', '.join(map(repr, missing[:_N_NAMED]))}."
+        return
+    *content, label, source = (i for i in places if i is not None)
+    hashes = _hashes(export, content, stored.row_hashes)
+    found, logged = _exported_claims(export, label, source, log), _logged_claims(log)
+
+    # Equal rows may have different labels, so rows that agree in everything pair off first.
+    twins = match(hashes ^ _digests(found), stored.row_hashes ^ _digests(logged))
+    odd, unpaired = np.flatnonzero(twins < 0), np.setdiff1d(np.arange(log.n_rows), twins)
+    partners = match(hashes[odd], stored.row_hashes[unpaired])
+    changed, meant = odd[partners >= 0], unpaired[partners[partners >= 0]]
+
+    if len(foreign := odd[partners < 0]):
+        yield f"Rows that were added or edited: {len(foreign):,} ({_row_numbers(foreign)})."
+    if n_absent := len(unpaired) - len(changed):
+        yield f"Rows of the project that are missing or edited: {n_absent:,}."
+    if len(changed):
+        yield f"Rows with another label or source than the log's: {len(changed):,}."
+    for row, twin in zip(changed[:_N_NAMED], meant, strict=False):
+        yield f"Row {row + 1} has {_told(found[row])}, but the log has {_told(logged[twin])}."
+
+
+def _hashes(export: Pool, columns: list[int], known: np.ndarray) -> np.ndarray:
+    """Hash each row as it stands or, if the project has no such row, without its apostrophes."""
+    bare = [
+        pc.replace_substring_regex(cells, _GUARDED, r"\1") if is_text(cells) else cells
+        for cells in export.cells.columns
+    ]
+    hashes = row_hashes(export, columns)
+    otherwise = row_hashes(Pool(pa.table(bare, names=export.names)), columns)
+    return np.where(np.isin(hashes, known), hashes, otherwise)
+
+
+def _logged_claims(log: Log) -> list[Claim]:
+    unsure: Claim = "", "unsure"
+    names = {label: str(value) for label, value in log.classes.values.items()}
+    claims: list[Claim] = [(None, "model") if ledger.gather(log).n_labelled else unsure]
+    claims *= log.n_rows
+    if log.frozen is not None:
+        claims = [(names.get(label, ""), "model") for label in log.frozen.labels.tolist()]
+    for row, label in zip(*(array.tolist() for array in log.answers()), strict=True):
+        claims[row] = unsure if label == CANNOT_TELL else (names[label], "expert")
+    return claims
+
+
+def _exported_claims(export: Pool, label: int, source: int, log: Log) -> list[Claim]:
+    values = log.classes.values.values()
+    # Beside a class such as 1.5, the class 1 is written 1.0.
+    names = {f"{v}.0": str(v) for v in values if type(v) is int} | {str(v): str(v) for v in values}
+    labels, sources = (as_text(export.cells.column(i)).to_pylist() for i in (label, source))
+    claims: list[Claim] = []
+    for text, origin in zip(labels, sources, strict=True):
+        name = names.get(text) or names.get(_unguarded(text))
+        is_free = name is not None and origin == "model" and log.frozen is None
+        claims.append((None if is_free else name or text, origin))
+    return claims
+
+
+def _unguarded(text: str) -> str:
+    return re.sub(_GUARDED, r"\1", text)
+
+
+def _digests(claims: list[Claim]) -> np.ndarray:
+    return digests(repr(claim).encode() for claim in claims)
+
+
+def _told(claim: Claim) -> str:
+    label, source = claim
+    what = "a class" if label is None else repr(label) if label else "no label"
+    return f"{what} from the source {source!r}"
+
+
+def _row_numbers(rows: Ints) -> str:
+    numbers = ", ".join(f"row {row + 1}" for row in rows[:_N_NAMED])
+    return f"{numbers}, ..." if len(rows) > _N_NAMED else numbers

@@ -1,0 +1,129 @@
+"""What a log says about how the job went: the bound along the way, and who did the work."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from askless import events as ev
+from askless.audit import ledger
+from askless.classes import NO_ANSWER
+from askless.log import Log
+
+STEP = 10  # A bound that moved with every answer would show whether that answer agreed.
+_MAX_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The bound after every few answers, and the spans of answers during which audits ran."""
+
+    bounds: dict[int, Fraction]
+    audits: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The answers that stand from one person by one route. Times are in UTC."""
+
+    who: str
+    via: str
+    n_answers: int
+    first: str
+    last: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    """The answers that stand, by why their rows were asked, and what was changed on the way."""
+
+    n_given: int
+    n_taught: int
+    n_volunteered: int
+    n_superseded: int  # In audits that were given up.
+    n_drawn: int
+    n_outright: int
+    n_examples: int  # From outside the pool.
+    n_corrected: int
+    n_repeated: int
+    n_consistent: int
+    n_merges: int
+    is_retargeted: bool  # The target or the confidence changed once an audit had begun.
+
+
+def retrace(log: Log) -> Trail:
+    """Replay the log. Every bound is at today's confidence, so that they can be compared."""
+    stride = STEP * max(1, math.ceil(log.n_answers / STEP / _MAX_STEPS))
+    stops = {*range(0, log.n_answers, stride), log.n_answers - log.n_answers % STEP}
+    then, bounds = Log(log.n_rows, log.seed), {0: Fraction(1)}
+    audits: list[tuple[int, int]] = []
+    for event in log.events:
+        then.append(event)
+        n = min(then.n_answers, log.n_answers)
+        if isinstance(event, ev.Answered) and n in stops and n not in bounds:
+            bounds[n] = ledger.gather(then).bound(log.target.confidence)
+        if isinstance(event, ev.Frozen):
+            audits.append((n, n))
+        elif then.frozen is not None:
+            audits[-1] = audits[-1][0], max(n, audits[-1][0])
+    return Trail(dict(sorted(bounds.items())), audits)
+
+
+def shifts(log: Log) -> list[Shift]:
+    """Return who gave the answers that stand, the busiest first."""
+    times = defaultdict(list)
+    for question, event in log.latest.items():
+        if question not in log.open:
+            times[event.who, event.via].append(event.at[:16].replace("T", " "))
+    found = [Shift(who, via, len(at), min(at), max(at)) for (who, via), at in times.items()]
+    return sorted(found, key=lambda shift: -shift.n_answers)
+
+
+def tally(log: Log) -> Work:
+    asked = log.questions
+    is_answered = asked["answer"] != NO_ANSWER
+    start = log.n_asked if log.frozen is None else log.n_before_audit
+    ever, now = (
+        np.bincount(asked["kind"][first:][is_answered[first:]], minlength=len(ev.Kind)).tolist()
+        for first in (0, start)
+    )
+    repeats = [(asked["answer"][q], again) for q, again in log.repeats.items() if is_answered[q]]
+    revoked = {event.event for event in log.events if isinstance(event, ev.Revoked)}
+    events = [event for place, event in enumerate(log.events) if place not in revoked]
+    return Work(
+        n_given=ever[ev.Kind.GIVEN],
+        n_taught=ever[ev.Kind.TEACH],
+        n_volunteered=ever[ev.Kind.VOLUNTEERED],
+        n_superseded=sum(ever[kind] - now[kind] for kind in (ev.Kind.DRAW, ev.Kind.OUTRIGHT)),
+        n_drawn=now[ev.Kind.DRAW],
+        n_outright=now[ev.Kind.OUTRIGHT],
+        n_examples=int(np.count_nonzero(log.examples != NO_ANSWER)),
+        n_corrected=_count_corrected(events),
+        n_repeated=len(repeats),
+        n_consistent=sum(int(first == again) for first, again in repeats),
+        n_merges=sum(isinstance(event, ev.Merged) for event in events),
+        is_retargeted=_is_retargeted(events),
+    )
+
+
+def _count_corrected(events: list[ev.Event]) -> int:
+    """Count the questions that were given more than one answer."""
+    labels = defaultdict(set)
+    for event in events:
+        if isinstance(event, ev.Answered) and event.label != NO_ANSWER:
+            labels[event.question].add(event.label)
+    return sum(len(given) > 1 for given in labels.values())
+
+
+def _is_retargeted(events: list[ev.Event]) -> bool:
+    target, has_begun = ev.Targeted(), False
+    for event in events:
+        has_begun |= isinstance(event, ev.Frozen)
+        if isinstance(event, ev.Targeted):
+            is_same = (event.max_error, event.confidence) == (target.max_error, target.confidence)
+            if has_begun and not is_same:
+                return True
+            target = event
+    return False
