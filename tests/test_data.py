@@ -68,7 +68,7 @@ def test_any_cells_survive_csv(rows):
     written = io.StringIO(newline="")
     csv.writer(written).writerows([("a", "b"), *rows])
 
-    table, _ = delimited.parse(written.getvalue(), "rows.csv")
+    table, *_ = delimited.parse(written.getvalue(), "rows.csv")
 
     assert [tuple(row.values()) for row in table.to_pylist()] == rows
 

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from askless import __version__
+from askless.cli.label import label
+from askless.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
 from askless.cli.simulate import demo, simulate
-from askless.cli.terminal import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
 from askless.errors import AsklessError
 
 app = App(
@@ -22,6 +23,7 @@ app = App(
 )
 app.command(demo)
 app.command(simulate)
+app.command(label)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

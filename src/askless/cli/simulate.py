@@ -3,63 +3,35 @@
 import json
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
-from askless.cli.terminal import EXIT_INTERRUPTED, progress_bar, say
-from askless.shares import parse_share
+from askless.cli import words
+from askless.cli.options import Learning, Output, read
+from askless.cli.output import EXIT_INTERRUPTED, progress_bar, say
 
 if TYPE_CHECKING:
     from askless.data.files import Sheet
     from askless.result import Result
 
-Output = Annotated[Path | None, Parameter(alias="-o")]
-
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Job:
-    """The options of the main job.
-
-    Parameters
-    ----------
-    max_error
-        The share of labels that may be wrong, like 5% or 0.05. The default is 5%, or a quarter of
-        the share of rows outside the largest class if that is smaller.
-    confidence
-        The chance that the promise is true.
-    max_answers
-        Stop after this many answers, spent to make the bound as low as it can be.
-    use
-        Learn from this column after all. COLUMN=text, COLUMN=number or COLUMN=category also says
-        what it holds. May be repeated.
-    ignore
-        Do not learn from this column. May be repeated.
-    seed
-        The same seed gives the same questions.
-    json
-        Print the outcome as one JSON object.
-    """
-
-    max_error: str | None = None
-    confidence: str = "95%"
+class Trial(Learning):
     max_answers: int | None = None
-    use: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
-    ignore: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    """Stop after this many answers, spent to make the bound as low as it can be."""
     seed: int = 0
+    """The same seed gives the same questions."""
     json: bool = False
-
-    def __post_init__(self) -> None:
-        # Before the data is read, and under the names that the user typed.
-        parse_share(self.confidence, "--confidence")
-        if self.max_error is not None:
-            parse_share(self.max_error, "--max-error")
+    """Print the outcome as one JSON object."""
 
 
-def simulate(file: Path, /, *, truth: str, output: Output = None, job: Job | None = None) -> None:
+def simulate(
+    file: Path, /, *, truth: str, output: Output = None, trial: Trial | None = None
+) -> None:
     """Try askless on a labelled file, with one column answering for the expert.
 
     Example: askless simulate messages.csv --truth label --max-error 5% -o labels.csv
@@ -67,22 +39,20 @@ def simulate(file: Path, /, *, truth: str, output: Output = None, job: Job | Non
     Parameters
     ----------
     file
-        CSV, TSV, JSON Lines or Parquet, gzipped or not.
+        CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not.
     truth
         The column of true labels. It is never a feature. An empty cell answers "cannot tell".
     output
         Write every row and its label here. The format follows the name.
     """
-    from askless.data import export, files
+    from askless.data import export
 
     if output is not None:
         export.check_destination(output, source=file)
-    with progress_bar("Reading the file"):
-        sheet = files.read(file)
-    _run(sheet, truth, output, job or Job())
+    _run(read(file), truth, output, trial or Trial())
 
 
-def demo(*, output: Output = Path("askless-demo.csv"), job: Job | None = None) -> None:
+def demo(*, output: Output = Path("askless-demo.csv"), trial: Trial | None = None) -> None:
     """Label the 1,797 handwritten digits that come with scikit-learn, and certify the labels.
 
     Parameters
@@ -100,44 +70,44 @@ def demo(*, output: Output = Path("askless-demo.csv"), job: Job | None = None) -
     digits = load_digits()
     columns = dict(zip(digits.feature_names, digits.data.T.astype(int), strict=True))
     say("Labelling handwritten digits. Their known labels answer for the expert.")
-    _run(files.Sheet(pa.table({**columns, "digit": digits.target})), "digit", output, job or Job())
+    _run(
+        files.Sheet(pa.table({**columns, "digit": digits.target})),
+        "digit",
+        output,
+        trial or Trial(),
+    )
 
 
-def _run(sheet: "Sheet", truth_column: str, output: Path | None, job: Job) -> None:
+def _run(sheet: "Sheet", truth_column: str, output: Path | None, trial: Trial) -> None:
     from askless import Labeler, finish
     from askless.data import export
     from askless.simulation import Truth
 
     started = time.perf_counter()
     truth = Truth(sheet.table, truth_column)
-    use = dict(_column_and_role(option, sheet.table.column_names) for option in job.use)
+    use = trial.roles(sheet)
     truth.refuse_as_feature(sheet.table.column_names, use)
     with progress_bar("Preparing the rows") as on_progress:
         labeler = Labeler(
             sheet.table,
-            max_error=job.max_error,
-            confidence=job.confidence,
-            max_answers=job.max_answers,
+            max_error=trial.max_error,
+            confidence=trial.confidence,
+            max_answers=trial.max_answers,
             use=use,
-            ignore=[truth.name, *job.ignore],
-            random_state=job.seed,
+            ignore=[truth.name, *trial.ignore],
+            random_state=trial.seed,
             on_progress=on_progress,
         )
-        say(f"{sheet.table.num_rows:,} rows. Columns: {labeler.columns}.")
+        say(words.columns(labeler))
         result = finish(labeler, truth, on_progress)
     if output is not None:
         with progress_bar("Writing the labels"):
             export.write(output, sheet, result.labels, result.source, result.confidence)
 
     outcome = _outcome(result, truth.count_wrong(result), output, time.perf_counter() - started)
-    print(json.dumps(outcome) if job.json else _in_words(outcome))
+    print(json.dumps(outcome) if trial.json else _in_words(outcome))
     if result.stopped == "interrupted":
         sys.exit(EXIT_INTERRUPTED)
-
-
-def _column_and_role(option: str, names: list[str]) -> tuple[str, str]:
-    name, equals, role = option.rpartition("=")
-    return (name, role.strip().lower()) if equals and option not in names else (option, "")
 
 
 def _outcome(result: "Result", n_wrong: int, output: Path | None, seconds: float) -> dict[str, Any]:

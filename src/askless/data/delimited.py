@@ -2,18 +2,19 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
 
+from askless.data.tables import BATCH_CELLS
 from askless.errors import InputError
 
 SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 60
 _MAX_TITLE_ROWS = 10
-_BATCH_CELLS = 1_000_000
 _MAX_CELL = 2**31 - 1
 
 
@@ -24,12 +25,12 @@ class _Layout:
     one_column: bool = False
 
 
-def parse(text: str, name: str) -> tuple[pa.Table, str]:
-    """Return the table and its separator. Titles above the header, and empty rows, are dropped."""
+def parse(text: str, name: str) -> tuple[pa.Table, str, Sequence[int]]:
+    """Return the table without titles and empty rows, its separator, and each row's first line."""
     csv.field_size_limit(_MAX_CELL)
     layout = _find_layout(text)
     try:
-        return _read(text, layout, name, csv.QUOTE_MINIMAL), layout.separator
+        return _read(text, layout, name, csv.QUOTE_MINIMAL)
     except csv.Error as error:
         if layout.separator != "\t" and not layout.one_column:
             raise InputError(
@@ -37,7 +38,12 @@ def parse(text: str, name: str) -> tuple[pa.Table, str]:
                 'Put the whole cell in quotes, and write each quote inside it as "".'
             ) from None
     # In tab-separated files and plain lists, a quote is often just a character.
-    return _read(text, layout, name, csv.QUOTE_NONE), layout.separator
+    return _read(text, layout, name, csv.QUOTE_NONE)
+
+
+def count_titles(rows: list[list[str]]) -> int | None:
+    """Count the rows above the header, or return None if no row looks like a header."""
+    return next((i for i, x in enumerate(rows[: _MAX_TITLE_ROWS + 1]) if not _is_title(x)), None)
 
 
 def _find_layout(text: str) -> _Layout:
@@ -46,8 +52,7 @@ def _find_layout(text: str) -> _Layout:
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=separator)
         rows = list(islice(filter(_has_text, reader), _SAMPLE_ROWS))
-        n_titles = next((i for i, row in enumerate(rows) if not _is_title(row)), len(rows))
-        if n_titles > min(_MAX_TITLE_ROWS, len(rows) - 1):
+        if (n_titles := count_titles(rows)) is None:
             continue
         header, *body = rows[n_titles:]
         width = len(header)
@@ -83,7 +88,9 @@ def _rows(text: str, layout: _Layout, quoting: int) -> Iterator[tuple[int, list[
         raise csv.Error(f"that starts on line {line}") from None
 
 
-def _read(text: str, layout: _Layout, name: str, quoting: int) -> pa.Table:
+def _read(
+    text: str, layout: _Layout, name: str, quoting: int
+) -> tuple[pa.Table, str, Sequence[int]]:
     rows = islice(_rows(text, layout, quoting), layout.n_titles, None)
     _, header = next(rows, (0, [""]))
     width = len(header)
@@ -97,8 +104,9 @@ def _read(text: str, layout: _Layout, name: str, quoting: int) -> pa.Table:
             )
         return row[:width] + [""] * (width - len(row))  # Spreadsheets drop trailing empty cells.
 
-    batches = []
-    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
+    batches, lines = [], array("q")
+    while batch := list(islice(rows, 1 + BATCH_CELLS // width)):
         cells = (row if len(row) == width else fitted(line, row) for line, row in batch)
+        lines.extend(line for line, _ in batch)
         batches.append(pa.record_batch(list(zip(*cells, strict=True)), schema))
-    return pa.Table.from_batches(batches, schema)
+    return pa.Table.from_batches(batches, schema), layout.separator, lines

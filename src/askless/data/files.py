@@ -3,20 +3,23 @@
 import gzip
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import chardet
 import pyarrow as pa
 import pyarrow.parquet as pq
+from python_calamine import CalamineError
 
-from askless.data import delimited
+from askless.data import delimited, xlsx
 from askless.data.tables import from_records
 from askless.errors import InputError
 
 _FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
+    ".xlsx": "xlsx",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
@@ -26,22 +29,29 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table, and the separator of the CSV or TSV file that it came from, if it did."""
+    """A table, with the separator and each row's line number if its file had such things."""
 
     table: pa.Table
     separator: str | None = None
+    lines: Sequence[int] = ()
+
+
+def is_data(path: Path) -> bool:
+    return _suffix(path) in _FORMATS
 
 
 def format_of(path: Path) -> tuple[str, bool]:
     """Return the format that a name stands for, and whether it is gzipped."""
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _FORMATS:
+    if not is_data(path):
         raise InputError(
             f"The name {path.name!r} gives no format that askless knows. "
-            "Use a .csv, .tsv, .jsonl or .parquet file, gzipped (.gz) or not."
+            "Use a .csv, .tsv, .xlsx, .jsonl or .parquet file, gzipped (.gz) or not."
         )
-    return _FORMATS[suffix], name.endswith(".gz")
+    return _FORMATS[_suffix(path)], path.name.lower().endswith(".gz")
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read(path: Path) -> Sheet:
@@ -56,11 +66,14 @@ def read(path: Path) -> Sheet:
             raise InputError(f"{path.name} is empty. It needs a header and at least two rows.")
         if form == "parquet":
             return Sheet(pq.ParquetFile(pa.BufferReader(content)).read())
+        if form == "xlsx":
+            table, lines = xlsx.parse(content)
+            return Sheet(table, None, lines)
         guess = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
         text = content.decode(guess["encoding"] or "utf-8")
     except PermissionError:
         raise InputError(f"You may not read {str(path)!r}. Change its permissions.") from None
-    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException, CalamineError) as error:
         raise InputError(
             f"{path.name} is damaged, or is not what its name says ({error}). Save it again."
         ) from None

@@ -1,7 +1,7 @@
 """Frames, records and lists as Arrow tables, the one form in which askless holds cells."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from askless.classes import is_blank
 from askless.errors import InputError, suggest
+
+BATCH_CELLS = 1_000_000
 
 
 def from_frame(frame: Any) -> pa.Table:
@@ -31,6 +33,12 @@ def to_column(values: Any) -> pa.Array:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.large_string())
+
+
+def batches(table: pa.Table) -> Iterator[list[list[Any]]]:
+    """Yield the columns as Python values, for as many rows at a time as are cheap to hold."""
+    for batch in table.to_batches(max_chunksize=1 + BATCH_CELLS // table.num_columns):
+        yield [column.to_pylist() for column in batch.columns]
 
 
 def cell_text(value: object) -> str:

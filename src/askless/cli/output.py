@@ -1,17 +1,28 @@
-"""Notes and progress bars. They go to standard error, which leaves standard output to results."""
+"""Printing. Results go to standard output; notes and progress bars go to standard error."""
 
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 EXIT_BAD_INPUT = 1
 EXIT_INTERRUPTED = 130
+# Control characters, the marks that reorder or break a line, and halves of characters.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def say(message: str) -> None:
-    """Print a line. Control characters from the user's data are shown, not obeyed."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+def harmless(text: str) -> str:
+    """Spell out whatever in the user's data a terminal would obey."""
+    return _UNSAFE.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def show(*lines: str) -> None:
+    print(*map(harmless, lines), sep="\n", flush=True)
+
+
+def say(*lines: str) -> None:
+    print(*map(harmless, lines), sep="\n", file=sys.stderr)
 
 
 class _Say(logging.Handler):

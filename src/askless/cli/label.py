@@ -1,0 +1,49 @@
+"""`askless label`: answering on the page or in the terminal."""
+
+import sys
+from pathlib import Path
+
+from askless.cli import words
+from askless.cli.options import Setup, start
+from askless.cli.output import say
+from askless.errors import InputError
+
+
+def label(
+    file: Path,
+    /,
+    *,
+    setup: Setup | None = None,
+    port: int | None = None,
+    host: str = "127.0.0.1",
+    no_browser: bool = False,
+    terminal: bool = False,
+) -> None:
+    """Answer questions about a file until every row can be labelled. Stop and resume at any time.
+
+    Example: askless label tickets.csv --classes billing,delivery,login
+
+    Parameters
+    ----------
+    file
+        CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not. It is never changed.
+    port
+        The port of the page. The default is 8000, or any free one if that is taken.
+    host
+        The address to serve on. Beyond this computer, the page needs its secret link.
+    no_browser
+        Print the page's address without opening it.
+    terminal
+        Answer here instead of on a page, as over SSH.
+    """
+    if port is not None and not 0 <= port < 2**16:
+        raise InputError(f"--port is {port}. Give a number up to 65535, like 8000.")
+    # Piped answers would outrun a model that learns in the background.
+    background = not terminal or sys.stdin.isatty()
+    with start(file, setup or Setup(), background=background) as work:
+        say(words.columns(work.labeler))
+        if not work.labeler.is_prepared:
+            work.labeler.prepare()
+    from askless.web import serve
+
+    serve(work.labeler, work.sheet, file, host=host, port=port, open_browser=not no_browser)

@@ -1,0 +1,149 @@
+"""The options that commands share, and opening the project that they describe."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from askless.cli.output import progress_bar
+from askless.errors import ProjectError
+from askless.project import beside
+from askless.shares import parse_share
+
+if TYPE_CHECKING:
+    from askless.data.files import Sheet
+    from askless.labeler import Labeler
+
+Output = Annotated[Path | None, Parameter(alias="-o")]
+Repeated = Annotated[list[str], Parameter(show_default=False)]
+Project = Annotated[
+    Path | None, Parameter(help="The file that holds the answers. The default is FILE.askless.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    """What to promise, and which columns to learn from."""
+
+    max_error: str | None = None
+    """The share of labels that may be wrong, like 5% or 0.05. The default is 5%, or a quarter of
+    the share of rows outside the largest class if that is smaller."""
+    confidence: str | None = None
+    """The chance that the promise is true. The default is 95%."""
+    use: Repeated = field(default_factory=list)
+    """Learn from this column after all. COLUMN=text, COLUMN=number or COLUMN=category also says
+    what it holds. May be repeated."""
+    ignore: Repeated = field(default_factory=list)
+    """Do not learn from this column. May be repeated."""
+
+    def __post_init__(self) -> None:
+        # Before the data is read, and under the names that the user typed.
+        for name, share in (("--max-error", self.max_error), ("--confidence", self.confidence)):
+            if share is not None:
+                parse_share(share, name)
+
+    def roles(self, sheet: "Sheet") -> dict[str, str]:
+        """Return the role that `use` wishes for each column, or "" where any will do."""
+        roles = {}
+        for option in self.use:
+            name, equals, role = option.rpartition("=")
+            has_role = equals and option not in sheet.table.column_names
+            roles |= {name: role.strip().lower()} if has_role else {option: ""}
+        return roles
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Setup(Learning):
+    """The options of the commands that may start a project, which then remembers them."""
+
+    classes: Repeated = field(default_factory=list)
+    """Classes known beforehand, like ham,spam. More can be added while answering."""
+    project: Project = None
+    id_column: Annotated[str | None, Parameter(name="--id")] = None
+    """The column by which answers follow their rows when FILE is edited. Otherwise they go by
+    the whole row."""
+    taught_by: Annotated[Path | None, Parameter(name="--from")] = None
+    """Another project, whose answers teach this new one."""
+    labelled: str | None = None
+    """A column of labels that you already have, blank where unknown."""
+    seed: int | None = None
+    """The seed of a new project. The default is a random one."""
+
+    def arguments(self, sheet: "Sheet") -> dict[str, Any]:
+        """Return these options as a `Labeler` takes them."""
+        lists = csv.reader((" ".join(x.splitlines()) for x in self.classes), skipinitialspace=True)
+        return {
+            "classes": [name for names in lists for name in names],
+            "max_error": self.max_error,
+            "confidence": self.confidence,
+            "answers": self.labelled,
+            "use": self.roles(sheet),
+            "ignore": self.ignore,
+            "id_column": self.id_column,
+            "taught_by": self.taught_by and project_of(self.taught_by),
+            "random_state": self.seed,
+        }
+
+
+@dataclass(frozen=True)
+class Work:
+    """A data file, open with its project."""
+
+    file: Path
+    project: Path
+    sheet: "Sheet"
+    labeler: "Labeler"
+
+
+def read(file: Path) -> "Sheet":
+    from askless.data import files
+
+    with progress_bar("Reading the file"):
+        return files.read(file)
+
+
+def project_of(file: Path) -> Path:
+    """Return the project that a name stands for: a data file's own, or else the file itself."""
+    from askless.data import files
+
+    return beside(file) if files.is_data(file) else file
+
+
+@contextmanager
+def start(file: Path, setup: Setup, *, background: bool = False) -> Iterator[Work]:
+    """Open a file's project, making it if need be. A progress bar shows until the context ends."""
+    sheet = read(file)
+    project = setup.project or beside(file)
+    with _open(file, project, sheet, background=background, **setup.arguments(sheet)) as work:
+        yield work
+
+
+@contextmanager
+def resume(file: Path, project: Path | None) -> Iterator[Work]:
+    """Like `start`, for a project that must exist."""
+    sheet, project = read(file), project or beside(file)
+    if not project.exists():
+        raise ProjectError(no_project(project))
+    with _open(file, project, sheet) as work:
+        yield work
+
+
+def no_project(project: Path) -> str:
+    return (
+        f"There is no project {str(project)!r} yet. Start one with `askless label` or "
+        "`askless ask`, or say where it is with --project PATH."
+    )
+
+
+@contextmanager
+def _open(file: Path, project: Path, sheet: "Sheet", **arguments: Any) -> Iterator[Work]:
+    from askless.labeler import Labeler
+
+    with progress_bar("Preparing the rows") as on_progress:
+        labeler = Labeler(sheet.table, project=project, on_progress=on_progress, **arguments)
+        yield Work(file, project, sheet, labeler)
