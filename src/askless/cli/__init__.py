@@ -3,6 +3,8 @@
 The library is imported inside the commands, so that help appears at once.
 """
 
+import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -11,7 +13,9 @@ from cyclopts import App, Parameter
 from askless import __version__
 from askless.cli.label import label
 from askless.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
+from askless.cli.results import export, predict, report, status, verify
 from askless.cli.simulate import demo, simulate
+from askless.cli.spreadsheet import ask, tell
 from askless.errors import AsklessError
 
 app = App(
@@ -21,18 +25,27 @@ app = App(
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )
-app.command(demo)
-app.command(simulate)
-app.command(label)
+_COMMANDS = (demo, label, ask, tell, status, export, report, verify, predict, simulate)
+for place, command in enumerate(_COMMANDS):
+    app.command(sort_key=place)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):  # A terminal's encoding may lack some characters.
+            stream.reconfigure(errors="backslashreplace")
     try:
         with show_log():
             app(arguments)
     except AsklessError as error:
-        say(f"Error: {error}")
+        say(f"Error: {error}", *getattr(error, "__notes__", ()))
+        sys.exit(EXIT_BAD_INPUT)
+    except BrokenPipeError:  # As after `| head`. Python would complain again on its last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(EXIT_BAD_INPUT)
+    except OSError as error:
+        say(f"Error: {error}. Check the name, the permissions and the free space.")
         sys.exit(EXIT_BAD_INPUT)
     except KeyboardInterrupt:
-        say("Interrupted. Nothing was written.")
+        say("Interrupted. No file was left half-written.")
         sys.exit(EXIT_INTERRUPTED)

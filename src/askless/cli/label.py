@@ -44,6 +44,11 @@ def label(
         say(words.columns(work.labeler))
         if not work.labeler.is_prepared:
             work.labeler.prepare()
-    from askless.web import serve
+    if terminal:
+        from askless.cli.terminal import Sitting
 
-    serve(work.labeler, work.sheet, file, host=host, port=port, open_browser=not no_browser)
+        Sitting(work).run()
+    else:
+        from askless.web import serve
+
+        serve(work.labeler, work.sheet, file, host=host, port=port, open_browser=not no_browser)

@@ -48,7 +48,7 @@ class Learning:
 
     def roles(self, sheet: "Sheet") -> dict[str, str]:
         """Return the role that `use` wishes for each column, or "" where any will do."""
-        roles = {}
+        roles: dict[str, str] = {}
         for option in self.use:
             name, equals, role = option.rpartition("=")
             has_role = equals and option not in sheet.table.column_names
@@ -131,6 +131,15 @@ def resume(file: Path, project: Path | None) -> Iterator[Work]:
         raise ProjectError(no_project(project))
     with _open(file, project, sheet) as work:
         yield work
+
+
+def destination(output: Path, file: Path, project: Path | None) -> Path:
+    """Return `output`, if a table can be written there without harm to the data or the project."""
+    from askless.data import export
+
+    export.check_writable(output, {"the project": project or beside(file)})
+    export.check_destination(output, source=file)
+    return output
 
 
 def no_project(project: Path) -> str:

@@ -24,10 +24,18 @@ def columns(labeler: "Labeler") -> str:
     return f"{len(labeler.pool):,} rows. Columns: {labeler.columns}."
 
 
+def shell(*arguments: object) -> str:
+    return shlex.join(map(str, ["askless", *arguments]))
+
+
 def command(name: str, work: Work, *more: object) -> str:
     """Return a command on the same project, ready to paste."""
     elsewhere = [] if work.project == beside(work.file) else ["--project", work.project]
-    return shlex.join(map(str, ["askless", name, work.file, *more, *elsewhere]))
+    return shell(name, work.file, *more, *elsewhere)
+
+
+def is_met(progress: "Progress") -> bool:
+    return progress.phase == "done" and (progress.bound or 0) <= progress.max_error
 
 
 def headway(progress: "Progress") -> list[str]:
@@ -36,14 +44,18 @@ def headway(progress: "Progress") -> list[str]:
 
     target = f"the target of {percent(progress.max_error)}"
     if progress.phase == "done":
-        is_met = progress.bound is not None and progress.bound <= progress.max_error
-        outlook = f". Finished: {target} is {'met' if is_met else 'not met'}."
+        outlook = f". Finished: {target} is {'met' if is_met(progress) else 'not met'}."
     elif progress.n_left is None:
         outlook = " so far."
     else:
         goal = "finish" if progress.max_answers else f"meet {target}"
         outlook = f" so far, and about {roughly(progress.n_left)} more to {goal}."
     return [count(progress.n_answers, "answer") + outlook, standing(progress)]
+
+
+def status(work: Work) -> list[str]:
+    progress = work.labeler.progress
+    return headway(progress) + (next_steps(work) if progress.phase == "done" else [])
 
 
 def next_steps(work: Work) -> list[str]:

@@ -50,6 +50,18 @@ def format_of(path: Path) -> tuple[str, bool]:
     return _FORMATS[_suffix(path)], path.name.lower().endswith(".gz")
 
 
+def named_after(path: Path, ending: str) -> Path:
+    """Name a file beside a data file, in the same format unless `ending` has a suffix.
+
+    >>> [named_after(Path("a.b.csv.gz"), ending).name for ending in ("labelled", "report.html")]
+    ['a.b-labelled.csv.gz', 'a.b-report.html']
+    """
+    _, gzipped = format_of(path)
+    stem = Path(path.stem).stem if gzipped else path.stem
+    suffix = "" if Path(ending).suffix else path.name.removeprefix(stem)
+    return path.with_name(f"{stem}-{ending}{suffix}")
+
+
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 

@@ -1,0 +1,202 @@
+"""The commands that read a project: `status`, `export`, `predict`, `report` and `verify`."""
+
+import sys
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from askless.cli import words
+from askless.cli.options import (
+    Output,
+    Project,
+    Work,
+    destination,
+    no_project,
+    project_of,
+    read,
+    resume,
+)
+from askless.cli.output import EXIT_BAD_INPUT, show
+from askless.errors import InputError, ProjectError
+from askless.project import beside
+from askless.shares import percent
+
+Json = Annotated[bool, Parameter(help="Print one JSON object.")]
+
+
+def status(file: Path, /, *, project: Project = None, json: Json = False) -> None:
+    """Say how far the job is, and how many answers may be left.
+
+    Parameters
+    ----------
+    file
+        The data file.
+    """
+    from askless.advice import advice, roughly
+
+    if not (path := project or beside(file)).exists():
+        facts = {"project": None, "rows": read(file).table.num_rows, "answers": 0, "done": False}
+        print(dumps(facts)) if json else show(no_project(path))
+        return
+    with resume(file, project) as work:
+        work.labeler.prepare()
+    if json:
+        print(dumps(_facts(work), default=str))
+        return
+    progress, entries = work.labeler.progress, work.labeler.catalogue.entries()
+    lines = words.status(work)
+    if progress.forecasts:
+        costs = (f"{roughly(n)} for {percent(target)}" for target, n in progress.forecasts)
+        lines.append(f"Answers left, roughly: {'; '.join(costs)}.")
+    if entries:
+        counts = (f"{entry.value} ({entry.n_answers:,})" for entry in entries)
+        lines.insert(0, f"Classes, with their answers: {', '.join(counts)}.")
+    show(words.columns(work.labeler), *lines, *advice(progress))
+
+
+def _facts(work: Work) -> dict[str, Any]:
+    labeler, progress = work.labeler, work.labeler.progress
+    return {
+        "project": str(work.project),
+        "rows": progress.n_rows,
+        "answers": progress.n_answers,
+        "done": progress.phase == "done",
+        "certified": words.is_met(progress),
+        "phase": progress.phase,
+        "open": sum(record.label is None for record in labeler.history()),
+        "max_error": progress.max_error,
+        "confidence": progress.confidence,
+        "bound": progress.bound,
+        "estimate": progress.estimate,
+        "answers_left": progress.n_left,
+        "forecast": [{"max_error": target, "answers_left": n} for target, n in progress.forecasts],
+        "classes": {str(entry.value): entry.n_answers for entry in labeler.catalogue.entries()},
+    }
+
+
+def export(file: Path, /, *, output: Output = None, project: Project = None) -> None:
+    """Write every row with its label and where that came from. It works at any time.
+
+    Example: askless export tickets.csv -o labels.xlsx
+
+    Parameters
+    ----------
+    file
+        The data file.
+    output
+        A .csv, .tsv, .xlsx, .jsonl or .parquet file. The default is NAME-labelled, beside FILE and
+        in its format.
+    """
+    with resume(file, project) as work:
+        lines = write_export(work, output)
+    show(*lines)
+
+
+def write_export(work: Work, output: Path | None = None) -> list[str]:
+    from askless.data import export, files
+    from askless.sheets import refuse_to_overwrite
+
+    output = output or files.named_after(work.file, "labelled")
+    refuse_to_overwrite(work.labeler, destination(output, work.file, work.project))
+    result = work.labeler.result()
+    export.write(output, work.sheet, result.labels, result.source, result.confidence)
+    sources = {"expert": "from the expert", "model": "from the model", "unsure": "without a label"}
+    counts = [f"{n:,} {how}" for key, how in sources.items() if (n := (result.source == key).sum())]
+    warning = "" if result.certificate else "These labels are uncertified. "
+    return [
+        f"Wrote {len(result.labels):,} rows to {output}: {', '.join(counts)}.",
+        f"{warning}{result}",
+    ]
+
+
+def predict(file: Path, new: Path, /, *, output: Output = None, project: Project = None) -> None:
+    """Label new rows with the model. The certificate does not cover them.
+
+    Example: askless predict tickets.csv next-week.csv -o guesses.csv
+
+    Parameters
+    ----------
+    file
+        The data file whose answers taught the model.
+    new
+        More rows, with the columns that the model learned from.
+    output
+        The format follows the name. The default is NEW's name with -predicted.
+    """
+    import numpy as np
+
+    from askless.data import export, files
+    from askless.sheets import refuse_to_overwrite
+
+    rows = read(new)
+    output = destination(output or files.named_after(new, "predicted"), file, project)
+    export.check_destination(output, source=new)
+    with resume(file, project) as work:
+        refuse_to_overwrite(work.labeler, output)
+        model = work.labeler.result().model
+        try:
+            proba = model.predict_proba(rows.table)
+        except InputError as error:
+            raise InputError(f"{new.name} is not like {file.name}. {error}") from None
+        labels, source = model.classes_[proba.argmax(axis=1)], np.full(len(proba), "model")
+        export.write(output, rows, labels, source, proba.max(axis=1))
+    show(
+        f"Wrote {words.count(len(labels), 'row')} to {output}.",
+        "The certificate does not cover these rows. To certify them, run: "
+        + words.shell("label", new, "--from", work.project),
+    )
+
+
+def report(file: Path, /, *, output: Output = None, project: Project = None) -> None:
+    """Write one HTML file that tells a reviewer what was done and what can be promised.
+
+    Parameters
+    ----------
+    file
+        The data file.
+    output
+        An .html file. The default is NAME-report.html, beside FILE.
+    """
+    with resume(file, project) as work:
+        lines = write_report(work, output)
+    show(*lines)
+
+
+def write_report(work: Work, output: Path | None = None) -> list[str]:
+    from askless.data import export, files
+    from askless.report import render
+
+    output = output or files.named_after(work.file, "report.html")
+    export.check_writable(output, {"the input file": work.file, "the project": work.project})
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, but {output.name!r} is not. End it in .html.")
+    page = render(work.labeler.result(), work.file.name)
+    with export.whole_or_nothing(output) as file:
+        file.write(page.encode())
+    return [f"Wrote the report to {output}."]
+
+
+def verify(
+    file: Path, export: Path | None = None, /, *, project: Project = None, json: Json = False
+) -> None:
+    """Check the certificate from the project's log alone, with no data and no model.
+
+    Example: askless verify tickets.csv.askless tickets-labelled.csv
+
+    Parameters
+    ----------
+    file
+        The project, or the data file beside which it lies.
+    export
+        Also check that this export holds the certified labels.
+    """
+    from askless.project.verify import verify
+
+    if not (path := project or project_of(file)).exists():
+        raise ProjectError(no_project(path))
+    verdict = verify(path, export)
+    print(dumps(verdict.to_dict())) if json else show(*verdict.lines)
+    if not verdict.ok:
+        sys.exit(EXIT_BAD_INPUT)
