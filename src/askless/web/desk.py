@@ -1,0 +1,140 @@
+"""What the expert can change from the page. Each change is answered with what to show next."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from askless import advice, options
+from askless.classes import UNSURE
+from askless.errors import InputError
+from askless.labeler import Labeler
+from askless.progress import Progress
+from askless.questions import Question
+from askless.shares import percent
+from askless.web.form import Form, Handler, Json
+from askless.web.rows import Rows
+
+_Change = Callable[[Form], Json | None]
+
+
+class Desk:
+    """Every browser tab is a holder, and keeps its question by calling `poll`."""
+
+    def __init__(self, labeler: Labeler, rows: Rows, name: str, *, nameless: str) -> None:
+        self._labeler, self._rows, self._name, self._nameless = labeler, rows, name, nameless
+        self._notices = list(labeler.notices)
+
+    def handlers(self) -> dict[str, Handler]:
+        catalogue = self._labeler.catalogue
+        changes: dict[str, _Change] = {
+            "poll": lambda form: None,
+            "answer": self._answer,
+            "undo": self._undo,
+            "put-off": lambda form: self._labeler.put_off(self._question(form)),
+            "note": lambda form: self._labeler.note(self._question(form), form.need("text", str)),
+            "repeat": lambda form: self._labeler.repeat(self._question(form), self._label(form)),
+            "retarget": lambda form: self._labeler.retarget(max_error=form.need("share", str)),
+            "finish-in": lambda form: self._labeler.finish_in(form.get("n", int)),
+            "define": lambda form: catalogue.define(_name(form), form.need("definition", str)),
+            "rename": lambda form: catalogue.rename(_name(form), _name(form, "new")),
+            "remove": lambda form: catalogue.remove(_name(form)),
+            "undo-edit": lambda form: catalogue.undo(),
+            "dismiss": lambda form: self._notices.clear(),
+        }
+        handlers = {name: partial(self._apply, change) for name, change in changes.items()}
+        return {**handlers, "leave": self._leave}
+
+    def _apply(self, change: _Change, form: Form) -> Json:
+        labeler, tab = self._labeler, form.need("tab", str)
+        # One transaction: one wait for the disk, and an error always means that nothing was saved.
+        with labeler.together():
+            outcome = change(form) or {}
+            questions = labeler.ask(holder=tab)
+        notes = labeler.job().log.notes
+        cards = [self._rows.card(q.row, q.id, notes.get(q.id, "")) for q in questions]
+        return {
+            **outcome,
+            "file": self._name,
+            "question": cards[0] if cards else None,
+            "classes": [
+                {"name": str(e.value), "definition": e.definition, "n_answers": e.n_answers}
+                for e in labeler.catalogue.entries()
+            ],
+            "progress": _in_words(labeler.progress),
+            "notices": self._notices,
+        }
+
+    def _leave(self, form: Form) -> Json:
+        self._labeler.release(form.need("tab", str))
+        return {}
+
+    def _answer(self, form: Form) -> Json:
+        """Answer for a row, asked or not, and say which question that was."""
+        label, who = self._label(form), self._who(form)
+        row = self._row(form) if form.get("id", int) is None else self._question(form).row
+        return {"answered": self._labeler.volunteer(row, label, who=who, via="page").id}
+
+    def _undo(self, form: Form) -> None:
+        self._labeler.undo(self._question(form), who=self._who(form), via="page")
+        # The row taken back is the older of the two, so it is now the first on offer.
+        self._labeler.release(form.need("tab", str))
+
+    def _question(self, form: Form) -> Question:
+        question = self._labeler.question(form.need("id", int))
+        self._require_seen(question.row, form)
+        return question
+
+    def _row(self, form: Form) -> int:
+        row = options.position(form.need("row", int), self._labeler.pool)
+        self._require_seen(row, form)
+        return row
+
+    def _require_seen(self, row: int, form: Form) -> None:
+        """A tab may outlive its server, and meet another that has other data on the same port."""
+        if form.need("seen", str) != self._rows.digest(row):
+            raise InputError("The data has changed since this row was shown. Reload the page.")
+
+    def _label(self, form: Form) -> Any:
+        if form.get("unsure", bool):
+            return UNSURE
+        typed = _name(form, "label")
+        if (known := self._labeler.catalogue.spelled(typed)) is not None:
+            return known
+        if not form.get("is_new", bool):
+            raise InputError(f"There is no class “{typed}” any more. Choose another.")
+        return typed
+
+    def _who(self, form: Form) -> str:
+        return (form.get("who", str) or "").strip() or self._nameless
+
+
+def _name(form: Form, field: str = "name") -> str:
+    if not (name := form.need(field, str).strip()):
+        raise InputError("A class needs a name. Type one.")
+    return name
+
+
+def _in_words(progress: Progress) -> Json:
+    figure = None
+    if progress.bound is not None:
+        figure = f"≤ {percent(progress.bound)}"
+    elif progress.estimate is not None:
+        figure = f"≈ {max(progress.estimate, 0.001):.1%}"
+    return {
+        "phase": progress.phase,
+        "figure": figure,
+        "standing": advice.standing(progress),
+        "advice": advice.advice(progress),
+        "is_searching": progress.is_searching,
+        "confused": progress.confused and [str(value) for value in progress.confused],
+        "target": percent(progress.max_error),
+        "confidence": percent(progress.confidence, math.floor),
+        "is_met": progress.bound is not None and progress.bound <= progress.max_error,
+        "n_rows": progress.n_rows,
+        "n_answers": progress.n_answers,
+        "n_left": progress.n_left,
+        "left": progress.n_left and advice.roughly(progress.n_left),
+        "max_answers": progress.max_answers,
+        "forecasts": list({percent(x): advice.roughly(n) for x, n in progress.forecasts}.items()),
+    }

@@ -1,0 +1,116 @@
+"""What the page can look up. None of it says why a row was asked, or what the model made of it."""
+
+import random
+
+from askless import options
+from askless.classes import UNSURE
+from askless.labeler import Labeler
+from askless.questions import Record
+from askless.web.form import Form, Handler, Json
+from askless.web.rows import Rows
+
+_PAGE = 50
+_N_REPEATS = 10
+
+
+class Lookup:
+    def __init__(self, labeler: Labeler, rows: Rows) -> None:
+        self._labeler, self._rows = labeler, rows
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "history": self._history,
+            "search": self._search,
+            "card": self._card,
+            "spell": self._spell,
+            "repeats": self._repeats,
+            "consistency": self._consistency,
+        }
+
+    def _history(self, form: Form) -> Json:
+        only, label = form.get("only", str), form.get("label", str)
+        rows = [
+            record.question.row
+            for record in (records := self._records()).values()
+            if _is_listed(record, only) and label in (None, _answer(record).get("label"))
+        ]
+        return self._page(rows, records, form)
+
+    def _search(self, form: Form) -> Json:
+        return self._page(
+            self._rows.search(form.need("query", str)).tolist(), self._records(), form
+        )
+
+    def _card(self, form: Form) -> Json:
+        row = options.position(form.need("row", int), self._labeler.pool)
+        if (record := self._records().get(row)) is None:
+            return {"card": self._rows.card(row), "answer": None}
+        card = self._rows.card(row, record.question.id, record.note)
+        return {"card": card, "answer": _answer(record) or None}
+
+    def _spell(self, form: Form) -> Json:
+        """Name the class that was typed, and the class of which it may be a misspelling."""
+        catalogue, typed = self._labeler.catalogue, form.need("typed", str)
+        found = {"same": catalogue.spelled(typed), "near": catalogue.near_miss(typed)}
+        return {key: None if value is None else str(value) for key, value in found.items()}
+
+    def _repeats(self, form: Form) -> Json:
+        """Choose rows to answer again, from the older half, which is less fresh in the mind."""
+        repeated = self._labeler.consistency
+        questions = [
+            record.question
+            for record in self._labeler.history()
+            if "label" in _answer(record)
+            and record.via != "given"
+            and record.question.id not in repeated
+        ]
+        older = questions[-max(_N_REPEATS, len(questions) // 2) :]
+        chosen = random.sample(older, min(_N_REPEATS, len(older)))
+        return {"cards": [self._rows.card(question.row, question.id) for question in chosen]}
+
+    def _consistency(self, form: Form) -> Json:
+        agrees, records = self._labeler.consistency, self._records()
+        rows = [row for row, record in records.items() if not agrees.get(record.question.id, True)]
+        return {"n_repeated": len(agrees), **self._page(rows, records, form)}
+
+    def _records(self) -> dict[int, Record]:
+        return {record.question.row: record for record in self._labeler.history()}
+
+    def _page(self, rows: list[int], records: dict[int, Record], form: Form) -> Json:
+        start = form.get("start", int) or 0
+        items = [
+            {"row": row, "preview": self._rows.preview(row), **_details(records.get(row))}
+            for row in rows[start : start + _PAGE]
+        ]
+        return {"total": len(rows), "items": items}
+
+
+def _is_listed(record: Record, only: str | None) -> bool:
+    match only:
+        case "put-off":
+            return record.is_put_off
+        case "unsure":
+            return record.label is UNSURE
+        case "noted":
+            return bool(record.note)
+        case _:  # All but questions that nobody has touched yet.
+            return bool(record.at or record.note or record.is_put_off or _answer(record))
+
+
+def _answer(record: Record) -> Json:
+    """Return the answer in the form in which the page sends one. It is empty if there is none."""
+    if record.label is None:
+        return {}
+    return {"unsure": True} if record.label is UNSURE else {"label": str(record.label)}
+
+
+def _details(record: Record | None) -> Json:
+    if record is None:
+        return {}
+    return {
+        "answer": _answer(record) or None,
+        "is_put_off": record.is_put_off,
+        "who": record.who,
+        "at": record.at,
+        "note": record.note,
+    }

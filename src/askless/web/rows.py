@@ -1,0 +1,80 @@
+"""Rows as the page shows them. Every cell is text, since JSON has no NaN, bytes or big integers."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from askless.arrays import Ints
+from askless.classes import is_blank
+from askless.data.columns import OWN_PREFIX, Columns, Role
+from askless.data.pool import Pool
+from askless.data.tables import as_text, cell_text
+from askless.web.form import Json
+
+_SHORT = 60
+_PREVIEW = 240
+
+
+class Rows:
+    def __init__(self, pool: Pool, columns: Columns) -> None:
+        self._pool = pool
+        # An earlier export's columns would show what a model made of the row.
+        self._roles = {
+            name: role
+            for name, role in zip(pool.names, columns.roles, strict=True)
+            if not name.startswith(OWN_PREFIX)
+        }
+
+    def card(self, row: int, question: int | None = None, note: str = "") -> Json:
+        """Return all that the page needs to ask about a row."""
+        cells = self._cells(row)
+        fields = [
+            {"name": name, "text": text, "kind": self._kind(name, text)}
+            for name, text in cells.items()
+        ]
+        return {"id": question, "row": row, "seen": _digest(cells), "fields": fields, "note": note}
+
+    def digest(self, row: int) -> str:
+        """Return a card's `seen`, by which an answer proves which cells it was given for."""
+        return _digest(self._cells(row))
+
+    def preview(self, row: int) -> str:
+        cells = {name: text for name, text in self._cells(row).items() if text}
+        prose = [text for name, text in cells.items() if self._kind(name, text) == "prose"]
+        return " · ".join(prose or (f"{name} {text}" for name, text in cells.items()))[:_PREVIEW]
+
+    def search(self, query: str) -> Ints:
+        """Return the rows that hold every word of `query`, in any letter case."""
+        holds = np.ones(len(self._pool), bool)
+        for word in pc.utf8_lower(query).as_py().split():
+            holds &= pc.match_substring(self._searchable, word).to_numpy(zero_copy_only=False)
+        return np.flatnonzero(holds)
+
+    @cached_property
+    def _searchable(self) -> pa.Array:
+        names = [name for name, role in self._roles.items() if role is not Role.NUMBER]
+        texts = [as_text(self._pool.cells[name]) for name in names or self._roles]
+        return pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
+
+    def _cells(self, row: int) -> dict[str, str]:
+        values = self._pool.values(row)
+        return {name: _text(values[name]) for name in self._roles}
+
+    def _kind(self, name: str, text: str) -> str:
+        role = self._roles[name]
+        if role is Role.IGNORED:
+            return "ignored"
+        return "prose" if role is Role.TEXT or len(text) > _SHORT or "\n" in text else "fact"
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if is_blank(value) else cell_text(value)
+
+
+def _digest(cells: dict[str, str]) -> str:
+    return hashlib.blake2b(repr(sorted(cells.items())).encode(), digest_size=8).hexdigest()
