@@ -28,10 +28,10 @@ class Lookup:
         }
 
     def _history(self, form: Form) -> Json:
-        only, label = form.get("only", str), form.get("label", str)
+        only, label, records = form.get("only", str), form.get("label", str), self._records()
         rows = [
-            record.question.row
-            for record in (records := self._records()).values()
+            row
+            for row, record in records.items()
             if _is_listed(record, only) and label in (None, _answer(record).get("label"))
         ]
         return self._page(rows, records, form)

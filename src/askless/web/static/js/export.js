@@ -1,0 +1,40 @@
+// Downloading the labelled file and the report.
+
+import { download } from "./api.js";
+import { openDialog } from "./dialog.js";
+import { button, fill, h } from "./dom.js";
+import { session } from "./session.js";
+
+const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet" };
+
+export function downloads() {
+  const status = h("p.muted", { role: "status" });
+  const save = (kind) => async () => {
+    fill(status, "Preparing the file…");
+    try {
+      await download(kind);
+      fill(status, "Downloaded.");
+    } catch (error) {
+      fill(status, h("strong.danger", {}, error.message));
+    }
+  };
+  const offer = (title, text, buttons) =>
+    h("section", {}, h("h3", {}, title), h("p.muted", {}, text), h("div.actions", {}, buttons));
+  return h(
+    "div.downloads",
+    {},
+    offer(
+      "The labelled file",
+      "Every row, with its label and where that came from.",
+      Object.entries(FORMATS).map(([kind, name], i) => button(name, save(kind), i ? "" : ".primary")),
+    ),
+    offer("The report", "The promise and its evidence, for a reviewer.", button("Report", save("report"))),
+    status,
+  );
+}
+
+export function openExport() {
+  const { standing, is_met, target } = session.state.progress;
+  const caveat = !is_met && `The target of ${target} has not been met yet. `;
+  openDialog("Export", [h("p", {}, caveat, standing), downloads()]);
+}
