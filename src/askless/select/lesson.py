@@ -11,9 +11,9 @@ _DOUBTFUL_CANDIDATES = 300
 _REMEMBERED = 1_000
 
 # Asking only the most doubtful rows never shows how often the others are wrong, and that decides
-# when to freeze. So in longer jobs a share of the questions is drawn in proportion to doubt.
+# when to freeze. So a share of the questions is drawn in proportion to doubt.
 _PROBE_SHARE = 0.15
-_PROBE_FROM = 100
+_PROBE_FROM = 30
 
 
 def lesson(
