@@ -1,6 +1,5 @@
 """Checking a certificate, and an export against it, with no data file, model or cache."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from askless import events as ev
 from askless.arrays import Ints
@@ -17,7 +15,7 @@ from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
 from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.data.export import ADDED
+from askless.data.export import ADDED, unescape
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool, load
 from askless.data.tables import as_text, is_text, locate
@@ -27,7 +25,6 @@ from askless.project.store import Store, StoredPool
 from askless.shares import percent
 
 _N_NAMED = 10
-_GUARDED = r"^'([=+\-@\t\r])"  # A CSV export puts an apostrophe before what looks like a formula.
 _CLAIM = ADDED[:2]
 
 Claim = tuple[str | None, str]  # A label and its source. None stands for any class.
@@ -190,7 +187,7 @@ def _agreement(name: str, log: Log) -> list[str]:
 def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
     """Yield a sentence for each way in which the export departs from the log."""
     wanted = [*stored.settings["columns"], *_CLAIM]
-    places = locate([_unguarded(name) for name in export.names], [*map(_unguarded, wanted)])
+    places = locate([*map(unescape, export.names)], [*map(unescape, wanted)])
     if missing := [name for name, i in zip(wanted, places, strict=True) if i is None]:
         yield f"It lacks these columns: {', '.join(map(repr, missing[:_N_NAMED]))}."
         return
@@ -215,14 +212,15 @@ def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
 
 
 def _hashes(export: Pool, columns: list[int], known: np.ndarray) -> np.ndarray:
-    """Hash each row as it stands or, if the project has no such row, without its apostrophes."""
-    bare = [
-        pc.replace_substring_regex(cells, _GUARDED, r"\1") if is_text(cells) else cells
-        for cells in export.cells.columns
-    ]
+    """Hash each row as it stands or, failing that, without the apostrophes that CSV may add."""
     hashes = row_hashes(export, columns)
-    otherwise = row_hashes(Pool(pa.table(bare, names=export.names)), columns)
-    return np.where(np.isin(hashes, known), hashes, otherwise)
+    if len(unknown := np.flatnonzero(~np.isin(hashes, known))):
+        bare = [
+            [*map(unescape, as_text(cells).to_pylist())] if is_text(cells) else cells
+            for cells in export.take(unknown).cells.columns
+        ]
+        hashes[unknown] = row_hashes(Pool(pa.table(bare, names=export.names)), columns)
+    return hashes
 
 
 def _logged_claims(log: Log) -> list[Claim]:
@@ -244,14 +242,10 @@ def _exported_claims(export: Pool, label: int, source: int, log: Log) -> list[Cl
     labels, sources = (as_text(export.cells.column(i)).to_pylist() for i in (label, source))
     claims: list[Claim] = []
     for text, origin in zip(labels, sources, strict=True):
-        name = names.get(text) or names.get(_unguarded(text))
+        name = names.get(text) or names.get(unescape(text))
         is_free = name is not None and origin == "model" and log.frozen is None
         claims.append((None if is_free else name or text, origin))
     return claims
-
-
-def _unguarded(text: str) -> str:
-    return re.sub(_GUARDED, r"\1", text)
 
 
 def _digests(claims: list[Claim]) -> np.ndarray:

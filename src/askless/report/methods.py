@@ -38,13 +38,12 @@ def _labelling(job: Summary) -> Iterator[str]:
     parts = {
         "chosen by active learning": work.n_taught,
         "chosen by the expert": work.n_volunteered,
-        "in auditing that was later given up": work.n_superseded,
+        "in an audit that was later given up": work.n_superseded,
         "drawn at random for the audit": work.n_drawn,
-        "checked during the audit because their labels were doubtful": work.n_outright,
+        "picked out as doubtful during the audit": work.n_outright,
     }
-    if told := [f"{n:,} {why}" for why, n in parts.items() if n]:
-        n_answers = sum(parts.values())
-        yield f"The expert answered for {counted(n_answers, 'row')}: {_listed(told)}."
+    if told := [f"{counted(n, 'row')} {why}" for why, n in parts.items() if n]:
+        yield f"The expert answered for {_listed(told)}."
     if job.n_unsure:
         yield (
             f"The expert could not tell the class of {counted(job.n_unsure, 'row')}, "

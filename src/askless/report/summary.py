@@ -20,7 +20,7 @@ from askless.report import history
 from askless.result import Job, Result, Stop
 
 _N_RISKIEST = 10
-_MAX_CELLS = 8
+_MAX_CELLS = 5
 _MAX_CELL_LENGTH = 280
 
 
