@@ -10,7 +10,6 @@ import pytest
 
 import askless
 from askless import UNSURE, Labeler
-from askless.audit import ledger
 from askless.report import figures, render
 from askless.report.summary import summarise
 from askless.result import Stop, deliver
@@ -73,21 +72,20 @@ def test_counts_and_riskiest_rows_follow_a_resorted_file(tmp_path):
 
 
 def test_the_curve_is_the_bound_that_held_at_each_step():
-    points, truth = blobs(1500)
-    labeler, seen = Labeler(points, max_error=0.05, random_state=0), {0: 1}
+    labeler, truth = auditing(0)
+    start, seen = labeler.n_answers, {}
     while answer(labeler, truth, 10):
-        log = labeler.job().log
-        seen[log.n_answers] = ledger.gather(log).bound(log.target.confidence)
+        seen[labeler.n_answers] = labeler.result().bound
 
     trail = summarise(labeler.result()).trail
 
-    assert trail.bounds == seen
-    assert trail.audits == [(log.n_before_audit, log.n_answers)]
+    assert {n: float(bound) for n, bound in trail.bounds.items() if n > start} == seen
+    assert float(trail.bounds[10]) == 1490 / 1500
+    assert trail.audits == [(start, labeler.n_answers)]
 
 
 def test_during_an_audit_the_report_is_the_same_whatever_the_model_said_of_the_last_answer():
-    labeler, truth = auditing(20)
-    answer(labeler, truth, 12 - labeler.n_answers % 10)
+    labeler, truth = auditing(22)
     (question,) = labeler.ask()
     labeler.tell(question, truth[question.row])
     agreed = labeler.result()
@@ -100,7 +98,7 @@ def test_during_an_audit_the_report_is_the_same_whatever_the_model_said_of_the_l
 
     assert agreed.bound < disagreed.bound
     assert render(agreed, "x") == render(disagreed, "x")
-    assert disagreed.bound <= summarise(disagreed).bound < 0.3
+    assert disagreed.bound < float(summarise(disagreed).bound) == labeler.progress.bound
     assert "the audit is under way" in text_of(agreed)
 
 
@@ -110,7 +108,7 @@ def test_between_steps_a_correction_still_raises_the_bound():
     for record in labeler.history()[5:25]:
         labeler.tell(record.question, (truth[record.question.row] + 1) % 3)
 
-    assert before < float(summarise(result := labeler.result()).bound) == result.bound
+    assert summarise(labeler.result()).bound > before
 
 
 def test_no_answers_and_no_classes_need_no_features(monkeypatch):

@@ -53,17 +53,23 @@ class Work:
     is_retargeted: bool  # The target or the confidence changed once an audit had begun.
 
 
+def bound_at_last_step(log: Log, confidence: Fraction) -> Fraction:
+    """Return the bound as the expert is shown it: from the audit's whole steps alone."""
+    n_steps = max(0, log.n_answered - log.n_before_audit) // STEP
+    return ledger.gather(log, n_steps * STEP).bound(confidence)
+
+
 def retrace(log: Log) -> Trail:
     """Replay the log. Every bound is at today's confidence, so that they can be compared."""
     stride = STEP * max(1, math.ceil(log.n_answers / STEP / _MAX_STEPS))
-    stops = {*range(0, log.n_answers, stride), log.n_answers - log.n_answers % STEP}
     then, bounds = Log(log.n_rows, log.seed), {0: Fraction(1)}
     audits: list[tuple[int, int]] = []
     for event in log.events:
         then.append(event)
         n = min(then.n_answers, log.n_answers)
-        if isinstance(event, ev.Answered) and n in stops and n not in bounds:
-            bounds[n] = ledger.gather(then).bound(log.target.confidence)
+        is_stop = (then.n_answered - then.n_before_audit) % stride == 0
+        if isinstance(event, ev.Answered) and is_stop and n not in bounds:
+            bounds[n] = bound_at_last_step(then, log.target.confidence)
         if isinstance(event, ev.Frozen):
             audits.append((n, n))
         elif then.frozen is not None:

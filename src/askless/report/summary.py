@@ -108,9 +108,8 @@ def summarise(result: Result) -> Summary:
     is_final = result.stopped not in (Stop.UNFINISHED, Stop.INTERRUPTED)
     trail, bound = history.retrace(log), evidence.bound(log.target.confidence)
     is_frozen, is_default = log.frozen is not None, log.target.max_error is None
-    if is_frozen and not is_final:
-        # The last step, unless a correction or a new audit has taken back what it showed.
-        bound = max(bound, trail.bounds[max(trail.bounds)])
+    if not is_final:
+        bound = history.bound_at_last_step(log, log.target.confidence)
     is_settled = is_frozen or not is_default or result.certificate is not None
     return Summary(
         stopped=result.stopped,
