@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench calibration clean
+.PHONY: demo test lint bench calibration latency crashes clean
 
 demo: .venv/.installed
 	$(BIN)/askless demo
 
+# The page's tests use the Chromium on PATH, or install Playwright's. With neither, they fail.
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto
 
@@ -19,6 +20,12 @@ bench: .venv/.installed-bench
 
 calibration: .venv/.installed
 	$(BIN)/python -m benchmarks.calibration
+
+latency: .venv/.installed-bench
+	$(BIN)/python -m benchmarks.latency
+
+crashes: .venv/.installed
+	$(BIN)/python -m benchmarks.crashes
 
 clean:
 	rm -rf .venv dist askless-demo.csv

@@ -4,6 +4,8 @@ from threadpoolctl import threadpool_limits
 
 from askless.data import blocks
 
+pytest_plugins = ["tests.served"]
+
 
 @pytest.fixture(autouse=True, scope="session")
 def one_thread():

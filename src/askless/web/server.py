@@ -67,8 +67,6 @@ def _listen(host: str, port: int | None) -> socket.socket:
         with suppress(InputError):
             return _listen(host, _USUAL_PORT)
         port = 0
-    if not 0 <= port <= 65_535:
-        raise InputError(f"There is no port {port}. Give --port a number up to 65535.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)

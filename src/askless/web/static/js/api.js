@@ -7,14 +7,14 @@ const PATIENCE_MS = 40_000;
 // Not kept in sessionStorage, which a duplicated tab would inherit along with the question.
 const tab = crypto.getRandomValues(new Uint32Array(3)).join("-");
 
-export const person = {
-  get name() {
-    return localStorage.getItem("askless-name") ?? "";
-  },
-  set name(name) {
-    localStorage.setItem("askless-name", name.trim());
-  },
-};
+/** What this browser remembers: the `name` of its user. */
+export const person = (() => {
+  try {
+    return localStorage;
+  } catch {
+    return {}; // Site data is blocked, so the name lasts until the page closes.
+  }
+})();
 
 async function request(address, options) {
   const response = await fetch(address, options).catch(() => {

@@ -10,7 +10,8 @@ import { change, session } from "./session.js";
 const named = (name) => session.state.classes.find((entry) => entry.name === name);
 const answersOf = (name) => count(named(name)?.n_answers ?? 0, "answer");
 const textBox = (value = "", attributes = {}) => h("input", { value, dir: "auto", ...attributes });
-const inline = (onsubmit, ...controls) => form(() => trying(onsubmit), h("div.inline", {}, controls));
+const inline = (onsubmit, ...controls) =>
+  form(() => trying(onsubmit), h("div.inline", {}, controls));
 
 export const openClasses = () => showAll();
 
@@ -20,20 +21,16 @@ function showAll(news) {
     closeDialog();
     undo();
   };
-  openDialog(
-    "Classes",
-    [
-      news && h("div.banner", { role: "status" }, h("p", {}, news), button("Undo", takeBack)),
-      inline(
-        () => add(name.value.trim(), definition.value),
-        field("New class", name),
-        field("Definition (optional)", definition),
-        h("button.primary", {}, "Add"),
-      ),
-      h("ul.classes", {}, session.state.classes.map(line)),
-    ],
-    ".tall",
-  );
+  openDialog("Classes", [
+    news && h("div.banner", { role: "status" }, h("p", {}, news), button("Undo", takeBack)),
+    inline(
+      () => add(name.value.trim(), definition.value),
+      field("New class", name),
+      field("Definition", definition),
+      h("button.primary", {}, "Add"),
+    ),
+    h("ul.classes", {}, session.state.classes.map(line)),
+  ]);
 }
 
 const line = ({ name, definition }) =>
@@ -42,7 +39,11 @@ const line = ({ name, definition }) =>
     {},
     h("span", {}, h("bdi.name", {}, name), h("bdi.muted", {}, definition)),
     h("span.muted", {}, answersOf(name)),
-    h("button", { type: "button", "aria-label": `Edit ${name}`, onclick: () => edit(name) }, "Edit"),
+    h(
+      "button",
+      { type: "button", "aria-label": `Edit ${name}`, onclick: () => edit(name) },
+      "Edit",
+    ),
   );
 
 async function save(action, fields, news) {
@@ -55,7 +56,12 @@ function confirm(title, consequence, verb, proceed) {
   const cancel = h("button", { type: "button", autofocus: true, onclick: openClasses }, "Cancel");
   openDialog(title, [
     h("p", {}, consequence, " You can undo this until the next answer."),
-    h("div.actions", {}, cancel, button(verb, () => trying(proceed), ".primary")),
+    h(
+      "div.actions",
+      {},
+      cancel,
+      button(verb, () => trying(proceed), ".primary"),
+    ),
   ]);
 }
 
@@ -100,14 +106,26 @@ function edit(name) {
   const definition = textBox(before, { autofocus: true });
   const newName = textBox(name, { required: true });
   const others = session.state.classes.filter((entry) => entry.name !== name);
-  const into = h("select", {}, others.map(({ name }) => h("option", { value: name }, name)));
+  const into = h(
+    "select",
+    {},
+    others.map(({ name }) => h("option", { value: name }, name)),
+  );
   const define = () =>
     definition.value.trim() === before
       ? showAll()
       : save("define", { name, definition: definition.value }, `Defined ${quoted(name)}.`);
   openDialog(`${quoted(name)}, with ${answersOf(name)}`, [
-    inline(define, field("Definition, shown beside each question", definition), h("button", {}, "Save")),
-    inline(() => rename(name, newName.value.trim()), field("Name", newName), h("button", {}, "Rename")),
+    inline(
+      define,
+      field("Definition, shown beside each question", definition),
+      h("button", {}, "Save"),
+    ),
+    inline(
+      () => rename(name, newName.value.trim()),
+      field("Name", newName),
+      h("button", {}, "Rename"),
+    ),
     others.length > 0 &&
       inline(() => merge(name, into.value), field("Merge into", into), h("button", {}, "Merge")),
     h(

@@ -20,7 +20,12 @@ const command = (key, label, help, run) => ({ key, label, help, run });
 export const TOOLS = [
   command("/", "Find or add", "Find a class, or type a new one", onceSeen(openPicker)),
   command("Space", "Put off", "Put the row off until later", onceSeen(putOff)),
-  command("x", "Cannot tell", "Leave the row without a label", onceSeen(() => answer({ unsure: true }))),
+  command(
+    "x",
+    "Cannot tell",
+    "Leave the row without a label",
+    onceSeen(() => answer({ unsure: true })),
+  ),
   command("n", "Note", "Add a note to the row", onceSeen(openNote)),
   command("u", "Undo", "Undo, as Ctrl+Z does", (event) => isInformed(event) && undo()),
 ];

@@ -26,9 +26,15 @@ export function downloads() {
     offer(
       "The labelled file",
       "Every row, with its label and where that came from.",
-      Object.entries(FORMATS).map(([kind, name], i) => button(name, save(kind), i ? "" : ".primary")),
+      Object.entries(FORMATS).map(([kind, name], i) =>
+        button(name, save(kind), i ? "" : ".primary"),
+      ),
     ),
-    offer("The report", "The promise and its evidence, for a reviewer.", button("Report", save("report"))),
+    offer(
+      "The report",
+      "The promise and its evidence, for a reviewer.",
+      button("Report", save("report")),
+    ),
     status,
   );
 }

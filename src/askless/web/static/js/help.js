@@ -19,7 +19,11 @@ export function openHelp(commands) {
   });
   openDialog("How it works", [
     h("p", {}, HOW),
-    h("dl.keys", {}, keys.map(({ key, help }) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, help)])),
+    h(
+      "dl.keys",
+      {},
+      keys.map(({ key, help }) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, help)]),
+    ),
     field("Your name, saved with each answer (optional)", name),
   ]);
 }

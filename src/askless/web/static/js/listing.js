@@ -21,7 +21,10 @@ export function listing(name) {
       list.append(...items.map(item));
       if (start > 0) list.children[start]?.firstChild.focus();
       const n = list.children.length;
-      fill(summary, total ? `${count(total, "row")}. Choose one to answer or correct it.` : "No rows.");
+      fill(
+        summary,
+        total ? `${count(total, "row")}. Choose one to answer or correct it.` : "No rows.",
+      );
       fill(more, n < total && button("Show more", () => load(fields, n)));
     });
 
@@ -31,7 +34,7 @@ export function listing(name) {
 function tag({ answer, is_put_off }) {
   if (answer?.unsure) return h("span.tag", {}, "cannot tell");
   if (answer) return h("bdi.tag.sure", {}, answer.label);
-  return is_put_off && h("span.tag.later", {}, "put off");
+  return is_put_off && h("span.tag.caution", {}, "put off");
 }
 
 function item(entry) {

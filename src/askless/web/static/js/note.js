@@ -10,7 +10,12 @@ export function openNote() {
   const card = currentCard();
   if (card.id === null) return say("Answer this row first. Then it can take a note.");
   if (session.detour?.submit) return say("Notes are hidden during a blind repeat.");
-  const input = h("input", { value: card.note, "aria-label": "Note", dir: "auto", autofocus: true });
+  const input = h("input", {
+    value: card.note,
+    "aria-label": "Note",
+    dir: "auto",
+    autofocus: true,
+  });
   const save = () =>
     trying(async () => {
       const text = input.value.trim();

@@ -7,7 +7,12 @@ import { fill, h, quoted } from "./dom.js";
 import { currentCard, session } from "./session.js";
 
 const fold = (text) =>
-  text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+  text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .replace(/[\s_-]+/g, " ")
+    .trim();
 
 /** How well a class fits what was typed: 0 is best, and -1 is not at all. */
 function rank({ name, definition }, typed) {
@@ -26,7 +31,11 @@ function optionsFor(typed) {
     .map((entry) => ({ ...entry, rank: rank(entry, fold(typed)) }))
     .filter(({ rank }) => rank >= 0)
     .sort((a, b) => a.rank - b.rank || b.n_answers - a.n_answers);
-  const options = matches.map(({ name, definition }) => ({ text: name, hint: definition, label: name }));
+  const options = matches.map(({ name, definition }) => ({
+    text: name,
+    hint: definition,
+    label: name,
+  }));
   if (!typed || matches.some(({ name }) => name === typed)) return options;
   return [...options, { text: `Add ${quoted(typed)} as a new class`, label: typed, is_new: true }];
 }

@@ -9,21 +9,30 @@ const PHASES = { teaching: "Teaching", auditing: "Checking", done: "Done" };
 export function drawProgress() {
   const { progress } = session.state;
   redraw(byId("progress"), progress, () => [
-    h("ol.phases", {}, Object.entries(PHASES).map(([phase, name]) =>
-      h("li", { "aria-current": phase === progress.phase && "step" }, name),
-    )),
+    h(
+      "ol.phases",
+      {},
+      Object.entries(PHASES).map(([phase, name]) =>
+        h("li", { "aria-current": phase === progress.phase && "step" }, name),
+      ),
+    ),
     figure(progress),
     h("p.standing", {}, progress.standing),
     meter(progress),
     forecasts(progress),
     advice(progress),
-    progress.advice.length > 0 && button("This may take long. See what helps", openTarget, ".nudge"),
+    progress.advice.length > 0 &&
+      button("This may take long. See what helps", openTarget, ".nudge"),
   ]);
 }
 
-function figure({ figure, phase }) {
-  const [style, word] = phase === "teaching" ? ["", "uncertified"] : [".sure", "certified"];
-  return h("p.figure", {}, figure ? [h("strong", {}, figure), h(`span.tag${style}`, {}, word)] : h("span.early", {}, "No estimate yet"));
+function figure({ figure, phase, is_met }) {
+  if (!figure) return h("p.figure.early", {}, "No estimate yet");
+  const tag =
+    phase === "teaching"
+      ? h("span.tag.caution", {}, "uncertified")
+      : h("span.tag.sure", {}, is_met ? "certified" : "holds now");
+  return h("p.figure", {}, h("strong", {}, figure), tag);
 }
 
 function meter({ n_answers, n_left, left, phase, max_answers }) {

@@ -7,6 +7,7 @@ import { attempt, currentCard, session } from "./session.js";
 import { openTarget } from "./target.js";
 
 const SHORT_TEXT = 280;
+const FEW_FACTS = 12;
 
 export function drawStage() {
   const { state, detour } = session;
@@ -42,10 +43,19 @@ function row(card) {
     {},
     h("h2", {}, rowName(card)),
     card.note && h("p.note", { dir: "auto" }, card.note),
-    prose.length > 0 && cells(isBrief ? "prose.brief" : "prose", prose),
-    facts.length > 0 && cells("facts", facts),
+    h(
+      "div.cells",
+      {},
+      prose.length > 0 && cells(isBrief ? "prose.brief" : "prose", prose),
+      facts.length > 0 && cells(facts.length > FEW_FACTS ? "facts.dense" : "facts", facts),
+    ),
     ignored.length > 0 &&
-      h("details", {}, h("summary", {}, count(ignored.length, "unused column")), cells("facts", ignored)),
+      h(
+        "details",
+        {},
+        h("summary", {}, count(ignored.length, "unused column")),
+        cells("facts", ignored),
+      ),
   );
 }
 
@@ -79,7 +89,11 @@ function finish(progress) {
     progress.is_met && h("img", { src: "icon.svg", alt: "", width: 56, height: 56 }),
     h("h2", {}, progress.is_met ? "Done. You can stop here." : "Finished, short of the target"),
     h("p.promise", {}, progress.standing),
-    h("p", {}, `${answers} for ${number(progress.n_rows)} rows. The target was ${progress.target}.`),
+    h(
+      "p",
+      {},
+      `${answers} for ${number(progress.n_rows)} rows. The target was ${progress.target}.`,
+    ),
     downloads(),
     carryOn,
   );

@@ -19,7 +19,9 @@ const retarget = (share) =>
   save("retarget", { share }, () => `The target is now ${session.state.progress.target}.`);
 
 const finishIn = (n) =>
-  save("finish-in", { n }, () => (n ? `Finishing within ${count(n, "answer")}.` : "No limit is set."));
+  save("finish-in", { n }, () =>
+    n ? `Finishing within ${count(n, "answer")}.` : "No limit is set.",
+  );
 
 export function forecasts({ forecasts, target }) {
   const line = ([share, left]) =>
@@ -38,7 +40,10 @@ export function forecasts({ forecasts, target }) {
     "div.forecasts",
     {},
     forecasts.length > 0
-      ? [h("p", {}, h("span", {}, "Wrong at most"), h("span", {}, "Answers left")), forecasts.map(line)]
+      ? [
+          h("p", {}, h("span", {}, "Wrong at most"), h("span", {}, "Answers left")),
+          forecasts.map(line),
+        ]
       : h("p", {}, `Target: at most ${target} wrong`),
   );
 }
@@ -47,8 +52,16 @@ export function advice({ advice, confused, is_searching }) {
   if (!advice.length) return null;
   const remedies = is_searching
     ? button("Search the rows", openSearch)
-    : [button("Blind repeat", startRepeat), confused && button("Merge them", () => merge(...confused))];
-  return h("div.advice", {}, advice.map((line) => h("p", {}, line)), h("div.actions", {}, remedies));
+    : [
+        button("Blind repeat", startRepeat),
+        confused && button("Merge them", () => merge(...confused)),
+      ];
+  return h(
+    "div.advice",
+    {},
+    advice.map((line) => h("p", {}, line)),
+    h("div.actions", {}, remedies),
+  );
 }
 
 export function openTarget() {
