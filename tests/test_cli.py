@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,9 @@ import pandas as pd
 import pytest
 
 import askless
-from askless.cli import main
+from askless.cli import app
 from askless.simulation import Truth
+from tests.commands import read, run, snapshot
 from tests.pools import tickets
 
 
@@ -22,21 +24,7 @@ def data(tmp_path, monkeypatch):
     return frame
 
 
-@pytest.fixture
-def run(capsys):
-    def run(command):
-        with pytest.raises(SystemExit) as ended:
-            main(command.split())
-        return ended.value.code or 0, *capsys.readouterr()
-
-    return run
-
-
-def read(name):
-    return pd.read_csv(name, keep_default_na=False, dtype=str)
-
-
-def test_simulate_reports_what_the_export_holds(run, data):
+def test_simulate_reports_what_the_export_holds(data):
     code, out, err = run("simulate tickets.csv --truth LABEL --max-error 5% -o out.csv --json")
 
     outcome, export = json.loads(out), read("out.csv")
@@ -49,13 +37,13 @@ def test_simulate_reports_what_the_export_holds(run, data):
     assert askless.Certificate.from_dict(outcome["certificate"]).verify()
 
 
-def test_the_truth_is_never_a_feature(run, data):
+def test_the_truth_is_never_a_feature(data):
     data.assign(label=data.label.sample(frac=1, random_state=0).values).to_csv("noise.csv")
 
     assert json.loads(run("simulate noise.csv --truth label --json")[1])["answers"] > 300
 
 
-def test_a_seed_gives_the_same_file(run):
+def test_a_seed_gives_the_same_file():
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         run(f"simulate tickets.csv --truth label --seed {seed} -o {name}.csv.gz")
 
@@ -63,7 +51,7 @@ def test_a_seed_gives_the_same_file(run):
     assert a == b != c
 
 
-def test_only_an_empty_cell_is_unlabelled(run):
+def test_only_an_empty_cell_is_unlabelled():
     Path("eu.csv").write_text("x,label\n1,NA\n5,EU\n3,None\n9,\n")
 
     run("simulate eu.csv --truth label -o out.csv")
@@ -71,7 +59,7 @@ def test_only_an_empty_cell_is_unlabelled(run):
     assert read("out.csv").askless_label.tolist() == ["NA", "EU", "None", ""]
 
 
-def test_a_budget_ends_with_the_bound_and_the_reason(run):
+def test_a_budget_ends_with_the_bound_and_the_reason():
     code, out, _ = run("simulate tickets.csv --truth label --max-answers 40 --use text=text")
 
     assert code == 0
@@ -79,7 +67,7 @@ def test_a_budget_ends_with_the_bound_and_the_reason(run):
     assert "The target of 5% has not been met. With 95% confidence, at most" in out
 
 
-def test_demo_ends_with_a_file_and_the_promise(run):
+def test_demo_ends_with_a_file_and_the_promise():
     code, out, _ = run("demo")
 
     export = read("askless-demo.csv")
@@ -88,7 +76,7 @@ def test_demo_ends_with_a_file_and_the_promise(run):
     assert (export.askless_label != export.digit).mean() <= 0.05
 
 
-def test_ctrl_c_still_writes_every_row(run, monkeypatch):
+def test_ctrl_c_still_writes_every_row(monkeypatch):
     calls, answer = iter(range(400)), Truth.__call__
 
     def interrupted(truth, row):
@@ -122,17 +110,17 @@ def test_ctrl_c_still_writes_every_row(run, monkeypatch):
         ("tickets.csv", "--truth"),
     ],
 )
-def test_bad_input_gets_a_message_and_changes_nothing(options, message, run):
+def test_bad_input_gets_a_message_and_changes_nothing(options, message):
     Path("empty.csv").touch()
     Path("one.csv").write_text("text,label\nhello,a\n")
     Path("link.csv").symlink_to("tickets.csv")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = snapshot()
 
     code, out, err = run(f"simulate {options}")
 
     assert (code != 0, out) == (True, "")
     assert message in err
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert snapshot() == before
 
 
 def python(*arguments, **environment):
@@ -140,7 +128,7 @@ def python(*arguments, **environment):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
-@pytest.mark.parametrize("command", [[], ["simulate"]])
+@pytest.mark.parametrize("command", [[], ["label"]])
 def test_help_imports_no_numerical_library(command):
     ended = python("-X", "importtime", "-m", "askless", *command, "--help")
 
@@ -156,3 +144,18 @@ def test_without_the_encoder_it_says_so_once_and_goes_on(tmp_path):
 
     assert ended.stderr.count("could not be loaded") == 1
     assert json.loads(ended.stdout)["certified"]
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = (Path(__file__).parent.parent / "docs/commands.md").read_text("utf-8")
+    sections = {part.split("\n")[0]: part for part in manual.split("\n## ")}
+
+    for command in (name for name in app if not name.startswith("-")):
+        section = sections[command]
+        for linked, text in sections.items():
+            section += text * (f"(#{linked.lower().replace(' ', '-')})" in sections[command])
+        arguments = app[command].assemble_argument_collection(
+            default_parameter=app.default_parameter
+        )
+        options = {name for x in arguments for name in x.names if name.startswith("-")}
+        assert options - set(re.findall(r"`(--?[a-z-]+)", section)) == set(), command

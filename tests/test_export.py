@@ -2,12 +2,14 @@ import csv
 import errno
 import json
 import os
+from datetime import UTC, date, datetime
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pytest
 
-from askless import InputError
+from askless import InputError, Labeler
 from askless.data import export, files
 from askless.data.files import Sheet
 
@@ -85,3 +87,59 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     with pytest.raises(InputError, match="No space left"):
         write(tmp_path / "a.csv", Sheet(pa.table({"t": ["a"]})), ["b"])
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "old")]
+
+
+def test_a_workbook_keeps_types_and_stores_text_as_text(tmp_path):
+    cells = {
+        "text": ["=1+1", "<r>a & b</r>", "http://a.example", "bell\x07 _x0041_"],
+        "count": [1, None, -3, 4],
+        "share": [0.1 + 0.2, 2.0, None, 1e-9],
+        "flag": [True, False, None, True],
+        "when": [datetime(2024, 1, 2), datetime(2024, 1, 2, 3, 4, 5), None, None],
+    }
+    write(tmp_path / "a.xlsx", Sheet(pa.table(cells)), ["=A1", "café", "007", None])
+
+    table = files.read(tmp_path / "a.xlsx").table
+
+    assert table.select(range(5)).equals(pa.table(cells))
+    assert table["askless_label"].to_pylist() == ["=A1", "café", "007", None]
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A2"].data_type == "s"
+
+
+@pytest.mark.parametrize(
+    "value", [2**60 + 1, float("inf"), date(1850, 1, 2), datetime(2024, 1, 2, tzinfo=UTC)]
+)
+def test_what_excel_cannot_hold_is_written_as_text(value, tmp_path):
+    write(tmp_path / "a.xlsx", Sheet(pa.table({"x": [value]})), ["a"])
+
+    assert files.read(tmp_path / "a.xlsx").table["x"].to_pylist() == [str(value)]
+
+
+@pytest.mark.parametrize("cells", [["a" * 32_768], np.zeros(2**20)])
+def test_a_workbook_is_refused_rather_than_cut_short(cells, tmp_path):
+    with pytest.raises(InputError, match=r"Write a \.csv"):
+        export.write_table(tmp_path / "a.xlsx", pa.table({"t": cells}), None)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_workbook_is_read_past_titles_and_gaps(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ([], ["", "Parts"], ["", "name", 2024], ["", "a", 1.0], [], ["", "b", "n/a"]):
+        book.active.append(row)
+    book.create_sheet().append(["other", "sheet"])
+    book.save(tmp_path / "a.xlsx")
+
+    sheet = files.read(tmp_path / "a.xlsx")
+
+    assert sheet.table.to_pydict() == {"name": ["a", "b"], "2024": ["1", "n/a"]}
+    assert sheet.lines == [4, 6]
+
+
+def test_an_empty_or_false_workbook_gets_a_message(tmp_path):
+    openpyxl.Workbook().save(tmp_path / "empty.xlsx")
+    (tmp_path / "text.xlsx").write_text("a,b\n1,2\n")
+
+    with pytest.raises(InputError, match="no rows"):
+        Labeler(tmp_path / "empty.xlsx")
+    with pytest.raises(InputError, match="not what its name says"):
+        files.read(tmp_path / "text.xlsx")

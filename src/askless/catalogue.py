@@ -1,6 +1,8 @@
 """Adding, defining, renaming, merging and removing classes. Each is one step, and can be undone."""
 
 import difflib
+import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +54,8 @@ class Catalogue:
     def near_miss(self, typed: str) -> Any:
         """Return a class of which `typed` looks like a misspelling, or None."""
         names = {loosely(entry.value): entry.value for entry in self.entries()}
+        if numbers := re.findall(r"\d+", typed):  # "type 1" is no misspelling of "type 2".
+            names = {n: v for n, v in names.items() if re.findall(r"\d+", n) in (numbers, [])}
         close = difflib.get_close_matches(loosely(typed), names, n=1, cutoff=0.75)
         return names[close[0]] if close else None
 
@@ -80,7 +84,7 @@ class Catalogue:
 
     @property
     def can_undo(self) -> bool:
-        """Whether there has been an edit since the last answer."""
+        """Whether there has been an edit since the last answer or random draw."""
         with self._journal.reading() as log:
             return bool(log.undoable)
 
@@ -89,7 +93,7 @@ class Catalogue:
         with self._journal.writing() as log:
             if not log.undoable:
                 raise InputError(
-                    "No class has been edited since the last answer. "
+                    "No class has been edited since the last answer or question. "
                     "Rename a class back, or remove a merged one to be asked its rows again."
                 )
             log.append(ev.Revoked(log.undoable[-1]))
@@ -97,7 +101,7 @@ class Catalogue:
 
 def loosely(name: object) -> str:
     """Return a class's name without the letter case and spacing that people vary."""
-    return " ".join(str(name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 def _current(log: Log, value: object) -> int | None:

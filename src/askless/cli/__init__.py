@@ -27,7 +27,7 @@ app = App(
 )
 _COMMANDS = (demo, label, ask, tell, status, export, report, verify, predict, simulate)
 for place, command in enumerate(_COMMANDS):
-    app.command(sort_key=place)(command)
+    app.command(command, sort_key=place)  # type: ignore[call-overload]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -68,15 +68,15 @@ class Sitting:
             self._advise_at = progress.n_answers + _ADVISE_EVERY
             show(*lines)
         show("", f"Row {question.row + 1:,}", *cards.row(question.values, width), "")
-        is_first, self._classes = not self._classes, self._labeler.classes
+        self._classes = self._labeler.classes
         if not self._classes:
             show("  There are no classes yet. Type a name to add the first.")
-        elif is_first or len(self._classes) <= _MAX_MENU:
+        elif len(self._classes) <= _MAX_MENU:
             self._list(self._classes)
         else:
             recent = dict.fromkeys(label for _, label in reversed(self._answered))
             self._list([label for label in recent if label in self._classes][: _MAX_MENU // 2])
-            show(f"  Type part of a name to search all {len(self._classes)} classes.")
+            show(f"  Type part of a name to search the {len(self._classes)} classes, or c for all.")
         hints = {"x": "cannot tell", "s": "put off", "u": "undo", "?": "help", "q": "quit"}
         keys = (f"{':' * self._is_class(key)}{key} {hint}" for key, hint in hints.items())
         show(f"  ({', '.join(keys)})")

@@ -25,9 +25,17 @@ _FIRST_YEAR = 1901  # Excel has no dates before 1900, and gets that year's leap 
 _MIN_WIDTH, _MAX_WIDTH, _ANSWER_WIDTH = 8, 80, 28
 
 
+class _InFull(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17 to come back unchanged."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
 def parse(content: bytes) -> tuple[pa.Table, list[int]]:
     """Return the first worksheet without its titles and empty rows, and each row's number."""
-    worksheet = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    worksheet = book.get_sheet_by_index(0, load_merged_cells=False)
     numbered = enumerate(worksheet.to_python(skip_empty_area=False), start=1)
     rows = {number: row for number, row in numbered if not all(map(is_blank, row))}
     columns = [cells for cells in zip(*rows.values(), strict=True) if not all(map(is_blank, cells))]
@@ -117,7 +125,9 @@ def _fill(book: Any, worksheet: Any, table: pa.Table) -> bool:
         for i, value in enumerate(values):
             if not isinstance(value, str) and is_blank(value):
                 continue
-            if _is_native(value):
+            if isinstance(value, float) and math.isfinite(value):
+                worksheet.write_number(row, i, _InFull(value))
+            elif _is_native(value):
                 worksheet.write(row, i, value, formats.get(type(value)))
             elif text := cell_text(value):
                 is_whole &= len(text) <= _MAX_TEXT
@@ -126,12 +136,10 @@ def _fill(book: Any, worksheet: Any, table: pa.Table) -> bool:
 
 
 def _is_native(value: object) -> bool:
-    """Tell whether Excel has a type of cell that holds this value unchanged."""
+    """Tell whether a value is a date, a time or a whole number that Excel holds unchanged."""
     if isinstance(value, date | time):
         is_naive = getattr(value, "tzinfo", None) is None and type(value) in _DATE_FORMATS
         return is_naive and getattr(value, "year", _FIRST_YEAR) >= _FIRST_YEAR
-    if isinstance(value, float):
-        return math.isfinite(value)
     return isinstance(value, int) and abs(value) < _MAX_WHOLE
 
 

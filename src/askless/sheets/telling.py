@@ -4,10 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from askless.catalogue import Catalogue, loosely
-from askless.classes import UNSURE
 from askless.data import files
 from askless.errors import InputError
 from askless.labeler import Labeler
@@ -64,7 +62,7 @@ def tell(
             value, _ = meaning(catalogue, reply.label)
             if value == register.answer(position):
                 told.n_known += 1
-            elif register.has_heard(position, n_earlier, _name(value)) and not again:
+            elif register.has_heard(position, n_earlier, reply.label, value) and not again:
                 told.outdated.append(reply.line)
             else:
                 fresh[reply] = position
@@ -105,11 +103,7 @@ def _is_untold(catalogue: Catalogue, register: Register, reply: Reply) -> bool:
     if (at := register.find(reply.token)) is None:
         return True
     value, _ = meaning(catalogue, reply.label)
-    return value != register.answer(at[0]) and not register.has_heard(*at, _name(value))
-
-
-def _name(value: Any) -> str:
-    return UNSURE.value if value is UNSURE else str(value)
+    return value != register.answer(at[0]) and not register.has_heard(*at, reply.label, value)
 
 
 def _unplaced(replies: list[Reply], found: list[tuple[int, int] | None]) -> Problems:

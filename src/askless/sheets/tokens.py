@@ -72,14 +72,15 @@ class Register:
         question = self.question(position)
         return "" if question is None else self._log.notes.get(question, "")
 
-    def has_heard(self, position: int, n_earlier: int, name: str) -> bool:
-        """Tell whether a sheet may have given this answer since its token was made."""
+    def has_heard(self, position: int, n_earlier: int, cell: str, value: object) -> bool:
+        """Tell whether a sheet may have given this cell, or its class, since its token was made."""
         if (question := self.question(position)) is None:
             return False
+        names = {loosely(cell), loosely(UNSURE.value if value is UNSURE else value)}
         # An answer carried over from an earlier version of the data has left its history behind.
         is_carried = self._log.questions["kind"][question] == ev.Kind.GIVEN
         return (is_carried and not n_earlier) or any(
-            event.via == VIA and loosely(name) in self._names[event.label]
+            event.via == VIA and names & self._names[event.label]
             for event in self._answers[question][n_earlier:]
         )
 
