@@ -92,6 +92,32 @@ def test_a_merge_cannot_be_undone_once_an_answer_rests_on_it(job):
         labeler.catalogue.undo()
 
 
+def test_a_batch_drawn_after_a_merge_is_good_evidence(job):
+    labeler, truth, _ = job
+    teach_until_frozen(labeler, truth)
+    answer(labeler, truth, 1)
+    labeler.catalogue.rename("bill", "post")
+
+    batch = labeler.ask(30)
+    assert not labeler.catalogue.can_undo
+    for question in batch:
+        labeler.tell(question, truth[question.row])
+
+    assert labeler.result().evidence.draws["wrong"].sum() <= 1
+
+
+def test_a_merge_that_leaves_a_rare_class_lowers_the_default_target():
+    points, truth = blobs(1500, apart=10)
+    keep = (truth < 2) | (np.arange(1500) < 120)
+    labeler = Labeler(points[keep], random_state=0)
+    assert askless.finish(labeler, truth[keep].__getitem__).max_error == 0.05
+
+    labeler.catalogue.rename(1, 0)
+
+    assert labeler.result().max_error == pytest.approx(np.mean(truth[keep] == 2) / 4, rel=0.1)
+    assert not labeler.done
+
+
 def test_removing_a_class_reopens_its_answers_and_ends_the_audit_until_undone(job):
     labeler, truth, reopen = job
     before = askless.finish(labeler, truth.__getitem__)

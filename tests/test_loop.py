@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import askless
-from askless import UNSURE, InputError, Labeler
+from askless import UNSURE, InputError, Labeler, steering
 from askless.log import Log
 from askless.models.learner import Learner
 from tests.pools import answer, blobs, teach_until_frozen, tickets
@@ -185,15 +185,19 @@ def test_a_budget_is_met_exactly_and_gives_a_bound_but_no_certificate():
     assert "has not been met" in str(result)
 
 
-def test_a_budget_is_split_between_teaching_and_audit():
+@pytest.mark.parametrize("n_taught", [20, 170])
+def test_a_budget_is_split_better_than_by_teaching_little_or_much(n_taught, monkeypatch):
     points, truth = blobs(5000, n_classes=6, apart=5)
 
-    result = askless.label(
-        points, truth.__getitem__, max_error=0.01, max_answers=200, random_state=0
-    )
+    def mean_bound():
+        options = {"max_error": 0.01, "max_answers": 200}
+        runs = (askless.label(points, truth.item, random_state=s, **options) for s in range(4))
+        return np.mean([result.bound for result in runs])
 
-    assert 50 < len(result.evidence.draws) < 185
-    assert result.bound < 0.1
+    chosen = mean_bound()
+    monkeypatch.setattr(steering, "_should_teach", lambda log, *_: log.n_answered < n_taught)
+
+    assert chosen < 0.9 * mean_bound()
 
 
 def test_after_the_freeze_an_answer_changes_only_its_own_row():

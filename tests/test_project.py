@@ -22,6 +22,7 @@ from askless import InputError, Labeler, ProjectError
 from askless.data.featurizer import Featurizer
 from askless.data.hashes import match
 from askless.project.store import FORMAT_VERSION
+from askless.project.verify import verify
 from tests.pools import answer, blobs, teach_until_frozen, tickets
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -158,6 +159,7 @@ def test_undoing_an_edit_of_the_file_restores_the_certificate(frame, project):
     assert not open_on(frame[1:], project).done
 
     assert open_on(frame, project).done
+    assert verify(project).ok
 
 
 def test_without_a_column_rows_that_look_alike_get_no_answer(project):
@@ -170,7 +172,34 @@ def test_without_a_column_rows_that_look_alike_get_no_answer(project):
     assert labeler.history() == []
 
 
-@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("other_project", [False, True])
+def test_equal_ids_alone_attach_no_answer_unless_the_user_says_so(other_project, frame, project):
+    begin(frame, project)
+    following = frame.drop(columns="text").assign(body=tickets(330, seed=1)[0])
+    path = project.with_name("next.askless") if other_project else project
+
+    assert open_on(following, path, taught_by=project).history() == []
+
+
+def test_rows_that_differ_only_in_how_a_number_is_spelled_stay_apart(project):
+    frame = pd.DataFrame({"version": ["1.1", "1.10", "007", "7"], "text": ["a b c d"] * 4})
+    Labeler(frame, project=project, answers={1: "new", 2: "code"})
+
+    assert Labeler(frame[::-1], project=project).result().answers == {2: "new", 1: "code"}
+    assert Labeler(frame[:2][::-1], project=project).result().answers.get(1) is None
+
+
+def test_class_edits_carry_over_to_an_edited_file_and_cannot_be_undone_there(frame, project):
+    begin(frame, project)
+    open_on(frame, project).catalogue.rename("login", "billing")
+
+    labeler = open_on(frame[1:], project, classes=["login", "billing", "delivery"])
+
+    assert sorted(labeler.classes) == ["billing", "delivery"]
+    assert not labeler.catalogue.can_undo
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, lambda counts: counts > 0])
 def test_answers_follow_the_rows_of_a_matrix(form, project, rng):
     points = rng.poisson(0.1, (60, 300))
     Labeler(form(points), project=project, answers={3: "a", 9: "b", 59: "b"})
@@ -191,6 +220,7 @@ def test_next_weeks_file_is_taught_by_this_weeks_answers(frame, project, tmp_pat
     assert "still teach: 60" in labeler.notices[0]
     assert len(labeler.result().answers) == 1
     assert np.mean(labeler.result().labels == truth) > 0.9
+    assert len(open_on(following[1:], tmp_path / "next.askless").history()) <= 1
 
 
 def test_a_column_of_known_labels_may_be_filled_in_further(frame, project):
@@ -229,6 +259,7 @@ def test_a_window_left_open_on_the_old_file_is_told_so(frame, project):
     old = open_on(frame[:300], project)
     (question,) = old.ask()
     begin(frame, project, n=1)
+    open_on(frame[:320], project)
 
     with pytest.raises(ProjectError, match="data file has changed"):
         old.tell(question, "billing")
@@ -249,10 +280,23 @@ def test_answers_told_together_are_saved_all_or_not_at_all(frame, project):
     assert open_on(frame, project).n_answers == 2
 
 
+def test_an_error_caught_among_answers_told_together_leaves_no_trace(frame, project, monkeypatch):
+    monkeypatch.setattr(askless.classes, "MAX_CLASSES", 1)
+    labeler = open_on(frame, project)
+
+    with labeler.together():
+        labeler.volunteer(0, "a")
+        with pytest.raises(InputError, match="limit"):
+            labeler.volunteer(1, "b")
+
+    assert [record.label for record in open_on(frame, project).history()] == ["a"]
+
+
 def test_a_kill_in_the_middle_of_a_save_loses_no_acknowledged_answer(project):
     script = f"""
 import os, askless
 from askless.project.store import Store
+from askless.project.verify import verify
 from tests.pools import answer, blobs
 labeler = askless.Labeler(blobs()[0], project={str(project)!r})
 answer(labeler, blobs()[1], 7)

@@ -62,6 +62,9 @@ class Classes:
         """Return the id of an answer, or None if its class is new."""
         return CANNOT_TELL if value is UNSURE else self._ids.get(str(plain(value)))
 
+    def former_names(self, label: int) -> list[str]:
+        return [n for n, i in self._ids.items() if i == label and n != str(self.values[label])]
+
     def value_of(self, label: int) -> Any:
         """Return the answer that an id stands for: a class, `UNSURE`, or None for no answer."""
         return UNSURE if label == CANNOT_TELL else self.values.get(label)

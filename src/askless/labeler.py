@@ -123,7 +123,7 @@ class Labeler:
         labelled = answers if isinstance(answers, str) else None
         choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
         if project is not None:
-            path, teacher = Path(project), None if taught_by is None else Path(taught_by)
+            path, teacher = _path(project), None if taught_by is None else _path(taught_by)
             opened = open_project(path, self.pool, choices, seed, teacher)
             cache = Cache(path.with_name(f"{path.name}-cache"))
         elif taught_by is not None:
@@ -261,7 +261,10 @@ class Labeler:
             return {q: bool(log.questions["answer"][q] == x) for q, x in log.repeats.items()}
 
     def together(self) -> AbstractContextManager[object]:
-        """Return a context whose answers and edits are all saved or, on an error, none are."""
+        """Return a context whose answers and edits are all saved or, on an error, none are.
+
+        Questions issued inside it are no exception, so show them only once it has ended.
+        """
         return self._journal.writing()
 
     def retarget(self, *, max_error: Share | None = None, confidence: Share | None = None) -> None:
@@ -337,8 +340,8 @@ class Labeler:
             for value in classes:
                 id_for(log, value)
             for row, label in known.items():
-                if not log.is_asked[self._row_at[row]]:
-                    self.tell(self._question_for(log, row, ev.Kind.GIVEN), label, via="given")
+                if (question := self._question_for(log, row, ev.Kind.GIVEN)) not in log.latest:
+                    self.tell(question, label, via="given")
 
     def _question_for(self, log: Log, position: int, kind: ev.Kind) -> int:
         row = int(self._row_at[options.position(position, self.pool)])
@@ -379,6 +382,10 @@ def _record(log: Log, question: int, label: int, who: str, via: str) -> None:
     if label != log.questions["answer"][question]:
         at = datetime.now(UTC).isoformat(timespec="seconds")
         log.append(ev.Answered(question, label, who or _login(), at, via or "python"))
+
+
+def _path(path: PathLike) -> Path:
+    return Path(path).expanduser()
 
 
 def _login() -> str:

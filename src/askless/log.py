@@ -10,6 +10,7 @@ import numpy as np
 from askless import events as ev
 from askless.arrays import Ints
 from askless.classes import CANNOT_TELL, NO_ANSWER, Classes
+from askless.targets import default_max_error
 
 _QUESTION = np.dtype(
     [
@@ -54,8 +55,9 @@ class Log:
         """Return a copy to read at leisure, while this log goes on growing."""
         twin = copy.copy(self)
         twin._questions, twin.classes = self.questions.copy(), copy.deepcopy(self.classes)
-        for name in ("events", "is_asked", "examples", "open", "question_of", "latest", "notes"):
-            setattr(twin, name, getattr(self, name).copy())
+        for name, state in vars(self).items():
+            if name != "_questions" and isinstance(state, list | set | dict | np.ndarray):
+                setattr(twin, name, state.copy())
         return twin
 
     @property
@@ -71,6 +73,10 @@ class Log:
     def n_answers(self) -> int:
         """The expert's work on this pool: answers, less the labels known beforehand."""
         return max(0, self.n_answered - self.n_given)
+
+    @property
+    def knows_a_class(self) -> bool:
+        return self.n_answered > self.n_unsure or bool((self.examples >= 0).any())
 
     def answers(self) -> tuple[Ints, Ints]:
         """Return the answered rows and their answers, in the order asked."""
@@ -95,19 +101,21 @@ class Log:
         self.notes: dict[int, str] = {}
         self.repeats: dict[int, int] = {}
         self.resting: dict[int, tuple[int, int]] = {}  # Until how many questions, and how long.
-        self.undoable: list[int] = []  # The places of the class edits since the last answer.
+        self.undoable: list[int] = []  # The places of class edits that nothing rests on yet.
         self.n_asked = self.n_given = self.n_unsure = self.n_audits = self.n_before_audit = 0
         self.frozen: ev.Frozen | None = None  # With any later merges applied.
         self.planned: ev.Planned | None = None
         self.target = ev.Targeted()
         self._merged_at: dict[int, int] = {}  # By class: the questions that predate its last merge.
-        self._just_merged: list[int] = []
         revoked = {event.event for event in self.events if isinstance(event, ev.Revoked)}
         for place, event in enumerate(self.events):
             if place not in revoked:
                 self._apply(place, event)
 
     def _apply(self, place: int, event: ev.Event) -> None:
+        is_draw = isinstance(event, ev.Asked) and event.kind is ev.Kind.DRAW
+        if is_draw or isinstance(event, ev.Answered | ev.Repeated | ev.Taught):
+            self.undoable.clear()
         match event:
             case ev.Asked(row, kind, prediction, doubt, chance, bet):
                 record = (row, kind, prediction, doubt, chance, bet, NO_ANSWER, False, False)
@@ -149,11 +157,6 @@ class Log:
                 self.version += 1
 
     def _answer(self, event: ev.Answered) -> None:
-        # Until this first answer after it, a merge could be undone, so it counts only from here.
-        self._merged_at.update(dict.fromkeys(self._just_merged, self.n_asked))
-        self._just_merged.clear()
-        self.undoable.clear()
-
         question, label = event.question, event.label
         record = self._questions[question]
         before = int(record["answer"])
@@ -175,12 +178,14 @@ class Log:
     def _merge(self, label: int, into: int) -> None:
         self.version += 1
         self.classes.retire(label, into)
-        self._just_merged.append(into)
+        self._merged_at[into] = self.n_asked
         asked = self.questions
         if self.frozen is not None:
             labels = self.frozen.labels
             asked["blurred"] |= (asked["answer"] >= 0) & (asked["answer"] != labels[asked["row"]])
-            self.frozen = replace(self.frozen, labels=np.where(labels == label, into, labels))
+            labels = np.where(labels == label, into, labels)
+            default = min(self.frozen.default_max_error, default_max_error(labels, self.n_rows))
+            self.frozen = replace(self.frozen, labels=labels, default_max_error=default)
         for ids in (asked["answer"], asked["prediction"], self.examples):
             ids[ids == label] = into
         self.repeats = {q: into if again == label else again for q, again in self.repeats.items()}

@@ -60,6 +60,8 @@ def known_labels(answers: Known | None, pool: Pool) -> dict[int, Any]:
     if isinstance(answers, str):
         answers = _column_of_labels(pool, answers)
     if not isinstance(answers, Mapping):
+        if not isinstance(answers, Iterable):
+            raise InputError(f"answers is {answers!r}. Give labels, or the name of their column.")
         answers = dict(enumerate(answers))
         if len(answers) != len(pool):
             raise InputError(

@@ -12,9 +12,9 @@ from askless.audit import ledger
 from askless.audit.forecast import Forecast
 from askless.events import Kind
 from askless.log import Log
+from askless.targets import USUAL_MAX_ERROR
 
 _TARGETS = tuple(Fraction(n, 100) for n in (10, 5, 2, 1))
-_STEP = 10
 _MIN_ANSWERS_TO_ADVISE = 30
 
 
@@ -64,14 +64,16 @@ class Gauge:
         self._totals: dict[Fraction, float] = {}  # Questions in all, by target.
 
     def read(self, log: Log, latest: Forecast | None, budget: int | None, done: bool) -> Progress:
-        n_steps = max(0, log.n_answered - log.n_before_audit) // _STEP
-        is_held = log.frozen is not None and self._step == (log.n_audits, n_steps)
+        step = log.n_audits, ledger.n_steps(log)
+        is_held = log.frozen is not None and self._step == step
         if latest is not self._forecast and (self._forecast is None or not is_held):
             self._forecast, self._totals = latest, {}
-        self._step = log.n_audits, n_steps
+        self._step = step
 
         max_error, confidence = self._max_error(log, done), log.target.confidence
-        evidence = ledger.gather(log, None if done else n_steps * _STEP)
+        bound = (
+            ledger.gather(log).bound(confidence) if done else ledger.shown_bound(log, confidence)
+        )
         progress = Progress(
             phase="done" if done else "teaching" if log.frozen is None else "auditing",
             n_rows=log.n_rows,
@@ -79,7 +81,7 @@ class Gauge:
             max_error=float(max_error),
             confidence=float(confidence),
             max_answers=budget,
-            bound=float(evidence.bound(confidence)) if done or log.frozen else None,
+            bound=float(bound) if done or log.frozen else None,
         )
         if done:
             return replace(progress, n_left=0)
@@ -105,10 +107,10 @@ class Gauge:
         if done or log.frozen is not None or log.target.max_error is not None:
             return ledger.max_error(log)
         if self._forecast is None:
-            return ledger.USUAL_MAX_ERROR
+            return USUAL_MAX_ERROR
         implied = Fraction(self._forecast.audit.standing.allowed, log.n_rows)
-        is_usual = implied + Fraction(1, log.n_rows) > ledger.USUAL_MAX_ERROR
-        return ledger.USUAL_MAX_ERROR if is_usual else implied
+        is_usual = implied + Fraction(1, log.n_rows) > USUAL_MAX_ERROR
+        return USUAL_MAX_ERROR if is_usual else implied
 
     def _n_left(self, log: Log, forecast: Forecast, target: Fraction) -> int:
         if target not in self._totals:

@@ -19,6 +19,7 @@ from askless.log import Log
 from askless.models.learner import Blend
 from askless.project.opening import Opened
 from askless.shares import percent
+from askless.targets import default_max_error
 from askless.workshop import Workshop
 
 
@@ -139,7 +140,7 @@ def deliver(job: Job, stopped: Stop) -> Result:
     log = job.log
     if log.frozen is not None:
         ids, confidence = log.frozen.labels.copy(), log.frozen.confidence.astype(float)
-    elif log.n_unsure < log.n_answered < log.n_rows:
+    elif log.knows_a_class and log.n_answered < log.n_rows:
         belief = job.workshop.tools().believe(log)
         ids, confidence = belief.labels, 1 - belief.doubt.astype(float)
     else:
@@ -150,6 +151,9 @@ def deliver(job: Job, stopped: Stop) -> Result:
     confidence[ids < 0], source[ids < 0] = np.nan, "unsure"
 
     evidence, certificate = ledger.gather(log), ledger.certificate(log)
+    max_error = ledger.max_error(log)
+    if certificate is None and log.frozen is None and log.target.max_error is None:
+        max_error = default_max_error(ids, log.n_rows)  # What a freeze would settle on now.
     as_input = np.argsort(job.opened.order)
     return Result(
         labels=log.classes.decode(ids[as_input]),
@@ -157,7 +161,7 @@ def deliver(job: Job, stopped: Stop) -> Result:
         confidence=confidence[as_input],
         n_answers=log.n_answers,
         stopped=stopped,
-        max_error=float(ledger.max_error(log)),
+        max_error=float(max_error),
         bound=float(evidence.bound(log.target.confidence)),
         certificate=certificate,
         evidence=evidence,

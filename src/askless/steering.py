@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from askless.arrays import Floats, Ints
-from askless.audit import draws, ledger
+from askless.audit import draws
 from askless.audit.forecast import Forecast
 from askless.audit.prospect import Prospect, calibrate, standing_if_frozen, standing_now
 from askless.audit.risk import Calibration
@@ -19,6 +19,7 @@ from askless.log import Log
 from askless.models.belief import Belief
 from askless.select.batch import best_rows
 from askless.select.lesson import lesson
+from askless.targets import default_max_error
 from askless.workshop import Workshop
 
 _COVERAGE_START = 10
@@ -46,12 +47,12 @@ class Steering:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
         # Labels that the user brings may all come from one corner, so some coverage follows them.
         n_to_cover = max(_COVERAGE_START, log.n_given + _COVERAGE_START // 2) - log.n_asked
-        if log.n_answered == log.n_unsure or n_to_cover > 0:
+        if not log.knows_a_class or n_to_cover > 0:
             return self._teach(log, None, n_to_cover if n_to_cover > 0 else n_wanted)
         growth = _GROWTH_WHILE_TEACHING if log.frozen is None else _GROWTH_WHILE_AUDITING
         belief, calibration, unasked = self._refit(log, growth), calibrate(log), ~log.is_asked
 
-        default = ledger.default_max_error(belief.labels, log.n_rows)
+        default = default_max_error(belief.labels, log.n_rows)
         standing = standing_if_frozen(log, log.target.max_error or default)
         fresh = Prospect(calibration.risk(belief.doubt[unasked]), standing, n_affordable)
         if log.frozen is not None:

@@ -4,14 +4,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.arrays import Ints
 from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
 from askless.classes import NO_ANSWER
 from askless.events import Kind
 from askless.log import Log
+from askless.targets import default_max_error
 
-USUAL_MAX_ERROR = Fraction(1, 20)
+STEP = 10
 
 
 def gather(log: Log, n_questions: int | None = None) -> Evidence:
@@ -36,7 +36,7 @@ def gather(log: Log, n_questions: int | None = None) -> Evidence:
             draws[field] = asked[field][drawn]
         draws["wrong"] = wrong[drawn]
         draws["wrong_before"] = open_before + (np.cumsum(wrong) - wrong)[drawn]
-    has_labels = log.frozen is not None or log.n_answered > log.n_unsure
+    has_labels = log.frozen is not None or log.knows_a_class
     return Evidence(
         n_labelled=log.n_rows - log.n_unsure if has_labels else 0,
         n_unanswered=log.n_rows - log.n_answered,
@@ -46,7 +46,7 @@ def gather(log: Log, n_questions: int | None = None) -> Evidence:
     )
 
 
-def _count_retracted(log: Log) -> int:
+def count_retracted(log: Log) -> int:
     """Count the answers that disagreed with a frozen label and were then changed to agree."""
     if log.frozen is None:
         return 0
@@ -54,13 +54,13 @@ def _count_retracted(log: Log) -> int:
     return int(np.count_nonzero(asked["answer"] == log.frozen.labels[asked["row"]]))
 
 
-def default_max_error(labels: Ints, n_rows: int) -> Fraction:
-    """Return 5%, or a quarter of the share outside the largest class if that is smaller.
+def shown_bound(log: Log, confidence: Fraction) -> Fraction:
+    """Return the bound from whole steps of the audit, so that it never shows one answer's fate."""
+    return gather(log, n_steps(log) * STEP).bound(confidence)
 
-    Otherwise a pool with 2% positives would pass with every row called negative.
-    """
-    counts = np.bincount(labels[labels >= 0], minlength=1)
-    return min(USUAL_MAX_ERROR, Fraction(int(counts.sum() - counts.max()), 4 * n_rows))
+
+def n_steps(log: Log) -> int:
+    return max(0, log.n_answered - log.n_before_audit) // STEP
 
 
 def max_error(log: Log) -> Fraction:
@@ -88,6 +88,6 @@ def certificate(log: Log) -> Certificate | None:
         max_error=float(max_error(log)),
         bound=float(evidence.bound(confidence)),
         confidence=float(confidence),
-        n_retracted=_count_retracted(log),
+        n_retracted=count_retracted(log),
         evidence=evidence,
     )

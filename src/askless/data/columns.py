@@ -103,7 +103,7 @@ def wishes(use: Names | Mapping[str, str]) -> dict[str, str]:
 
 
 def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
 def words(column: pa.ChunkedArray) -> pa.Array:

@@ -22,7 +22,22 @@ def digests(items: Iterable[bytes]) -> np.ndarray:
 
 
 def row_hashes(pool: Pool, columns: Sequence[int]) -> np.ndarray:
-    """Return 64 bits a row, from its cells in these columns. Stored projects depend on the rule."""
+    """Return 64 bits a row, from its cells in these columns. Stored projects depend on the rule.
+
+    A number counts by its value, since spreadsheets respell numbers. Only where that alone would
+    make different rows equal, as 1.1 and 1.10 or 007 and 7 can, does the spelling count.
+    """
+    hashes = _hash(pool, columns, by_value=True)
+    _, group, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    if isinstance(pool.cells, pa.Table) and len(twins := np.flatnonzero(counts[group] > 1)):
+        spelled = _hash(pool.take(twins), columns, by_value=False)
+        kinds = np.unique(np.c_[group[twins].astype(np.uint64), spelled], axis=0)[:, 0]
+        differ = np.bincount(kinds.astype(np.intp))[group[twins]] > 1
+        hashes[twins[differ]] = spelled[differ]
+    return hashes
+
+
+def _hash(pool: Pool, columns: Sequence[int], *, by_value: bool) -> np.ndarray:
     salts = _mix(np.arange(1, len(columns) + 1, dtype=np.uint64))
     total = np.zeros(len(pool), np.uint64)
     if sparse.issparse(pool.cells):
@@ -32,7 +47,7 @@ def row_hashes(pool: Pool, columns: Sequence[int]) -> np.ndarray:
         return total
     for salt, i in zip(salts[:, None], columns, strict=True):
         is_table = isinstance(pool.cells, pa.Table)
-        bits = _cell_bits(pool.cells.column(i)) if is_table else _bits(pool.cells[:, i])
+        bits = _cell_bits(pool.cells.column(i), by_value) if is_table else _bits(pool.cells[:, i])
         total += _mix(bits ^ salt) - _mix(salt)  # A zero adds nothing, as in a sparse matrix.
     return total
 
@@ -49,10 +64,10 @@ def match(wanted: np.ndarray, among: np.ndarray) -> Ints:
     return positions
 
 
-def _cell_bits(column: pa.ChunkedArray) -> np.ndarray:
+def _cell_bits(column: pa.ChunkedArray, by_value: bool) -> np.ndarray:
     coded = as_text(column).dictionary_encode()
     cells = pc.utf8_trim_whitespace(pc.replace_substring(coded.dictionary, "\r\n", "\n"))
-    is_number = pc.match_substring_regex(cells, _NUMBER)
+    is_number = pc.and_(pc.match_substring_regex(cells, _NUMBER), by_value)
     is_word = pc.and_not(pc.not_equal(cells, ""), is_number)
     bits = _bits(pc.if_else(is_number, cells, None).cast(pa.float64()).to_numpy(False))
     bits[is_word.to_numpy(False)] = digests(

@@ -13,7 +13,14 @@ from scipy import sparse
 
 from askless.arrays import Ints
 from askless.data import files
-from askless.data.tables import from_frame, from_records, locate, to_column, with_distinct_names
+from askless.data.tables import (
+    from_frame,
+    from_records,
+    is_text,
+    locate,
+    to_column,
+    with_distinct_names,
+)
 from askless.errors import InputError
 
 TEXT_COLUMN = "text"
@@ -72,6 +79,8 @@ class Pool:
         table = from_records(records)
         places = locate(table.column_names, names)
         columns = [pa.nulls(len(records)) if i is None else table.column(i) for i in places]
+        if isinstance(self.cells, np.ndarray) and not any(map(is_text, columns)):
+            return Pool(np.column_stack([c.cast(pa.float64(), safe=False) for c in columns]))
         return Pool(pa.table(columns, names=names))
 
 

@@ -1,6 +1,5 @@
 """Taking the answers of one pool over to another: an edited file, or next week's."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from askless import events as ev
 from askless.arrays import Ints
 from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import locate
@@ -26,18 +26,27 @@ class Carried:
     n_attached: int = 0
 
 
-def carry(store: Store, old: StoredPool, pool: Pool, id_column: str | None) -> Carried:
+def carry(
+    store: Store, old: StoredPool, pool: Pool, id_column: str | None, *, is_same_file: bool
+) -> Carried:
     """Attach each answer to the row with its id or its content. The rest become examples."""
     log, carried = store.log(old), Carried()
     labels, answers = _answers(store, old, log)
-    rows = _find(answers, old.settings["columns"], pool, id_column)
+    key = _key(old, pool, id_column, is_same_file)
+    # An example from another project stays one: its id, say, means nothing here.
+    own = np.flatnonzero([not answer["is_foreign"] for answer in answers])
+    rows = np.full(len(answers), -1)
+    is_partial = len(key) < len(old.settings["columns"]) and locate(key, [id_column or ""]) != [0]
+    rows[own] = _find([answers[i]["cells"] for i in own], key, pool, only_unique=is_partial)
 
     classes = log.classes
-    carried.events += [ev.Named(i, v, classes.definitions[i]) for i, v in classes.values.items()]
+    for i, value in classes.values.items():
+        carried.events += [ev.Named(i, name) for name in classes.former_names(i)]
+        carried.events.append(ev.Named(i, value, classes.definitions[i]))
     carried.events.append(ev.Targeted(log.target.max_error, log.target.confidence))
     for row, label, answer in zip(rows.tolist(), labels, answers, strict=True):
         if row < 0:
-            carried.examples.append(answer)
+            carried.examples.append(answer if is_same_file else {**answer, "is_foreign": True})
             continue
         signature = answer["who"], answer["at"], answer["via"]
         carried.events.append(ev.Asked(row, ev.Kind.GIVEN))
@@ -63,6 +72,7 @@ def _answers(store: Store, old: StoredPool, log: Log) -> tuple[list[int], list[d
                     "at": event.at,
                     "via": event.via,
                     "note": note,
+                    "is_foreign": False,
                 }
             )
     for label, example in zip(log.examples.tolist(), old.examples, strict=True):
@@ -72,25 +82,32 @@ def _answers(store: Store, old: StoredPool, log: Log) -> tuple[list[int], list[d
     return labels, answers
 
 
-def _find(
-    answers: list[dict[str, Any]], names: Sequence[str], pool: Pool, id_column: str | None
-) -> Ints:
-    """Return the row of `pool` that each answer belongs to, or -1."""
-    if id_column is not None and locate(names, [id_column]) != [None]:
-        names = [names[i] for i in locate(names, [id_column]) if i is not None]
-    shared = {n: i for n, i in zip(names, locate(pool.names, names), strict=True) if i is not None}
-    if not shared:
+def _key(old: StoredPool, pool: Pool, id_column: str | None, is_same_file: bool) -> list[str]:
+    """Return the columns that must be equal for a row to be the same. With none, no row is."""
+    names, roles = old.settings["columns"], old.settings["roles"]
+    kept = [name for name, i in zip(names, locate(pool.names, names), strict=True) if i is not None]
+    if not kept:
         raise InputError(
             "This data has none of the columns that the project's answers were given on "
             f"({', '.join(names[:5])}). Name another project with --project PATH."
         )
-    if not answers:
-        return np.empty(0, np.intp)
-    records = [answer["cells"] for answer in answers]
-    wanted = row_hashes(pool.like(records, list(shared)), range(len(shared)))
-    among = row_hashes(pool, list(shared.values()))
+    # Another file's row 17 is not this file's row 17, so ids count only within a project.
+    if is_same_file and id_column is not None and (i := locate(kept, [id_column])[0]) is not None:
+        return [kept[i]]
+    features = [name for name in names if roles.get(name) in FEATURE_ROLES]
+    lost = set(features) - set(kept)
+    is_little = len(lost) < len(features) / 3 and all(roles[name] != Role.TEXT for name in lost)
+    return kept if not lost or (is_same_file and is_little) else []
+
+
+def _find(records: list[dict[str, Any]], key: list[str], pool: Pool, *, only_unique: bool) -> Ints:
+    """Return the row of `pool` that each record is, or -1."""
+    if not records or not key:
+        return np.full(len(records), -1)
+    wanted = row_hashes(pool.like(records, key), range(len(key)))
+    among = row_hashes(pool, [i for i in locate(pool.names, key) if i is not None])
     rows = match(wanted, among)
-    if len(shared) < len(names):  # With a column gone, rows that differed may now look alike.
+    if only_unique:  # With a column gone, rows that differed may now look alike.
         rows[_is_repeated(among)[rows] | _is_repeated(wanted)] = -1
     return rows
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 from askless.errors import ProjectError
@@ -37,23 +37,24 @@ class Journal:
     def writing(self) -> Iterator[Log]:
         """Yield the log to append to. If anything fails, even by Ctrl-C, nothing was appended."""
         with self._lock:
-            if self._is_writing:
-                yield self._log
-                return
-            start = len(self._log.events)
+            log, is_nested = self._log, self._is_writing
+            start = len(log.events)
             try:
                 self._is_writing = True
-                with nullcontext() if self._store is None else self._store.transaction():
+                if is_nested or self._store is None:
+                    yield log
+                    return
+                with self._store.transaction():
                     self._catch_up()
-                    start = len(self._log.events)
-                    yield self._log
-                    self._save(start)
+                    start = len(log.events)
+                    yield log
+                    self._save(self._store, start)
             except BaseException:
-                if len(self._log.events) > start:
-                    self._log.roll_back(start)
+                if len(log.events) > start:
+                    log.roll_back(start)
                 raise
             finally:
-                self._is_writing = False
+                self._is_writing = is_nested
 
     def snapshot(self) -> Log:
         with self.reading() as log:
@@ -64,9 +65,8 @@ class Journal:
             for event in self._store.events(self._pool, len(self._log.events)):
                 self._log.append(event)
 
-    def _save(self, start: int) -> None:
-        store, events = self._store, self._log.events[start:]
-        if store is None or not events:
+    def _save(self, store: Store, start: int) -> None:
+        if not (events := self._log.events[start:]):
             return
         if store.is_superseded(self._pool):
             raise ProjectError(

@@ -1,6 +1,7 @@
 """Pairing the data as it is now with a project's log."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from askless.data.columns import OWN_PREFIX, Columns, Role, assign_pool_roles
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import find_column, locate
-from askless.errors import InputError
+from askless.errors import InputError, ProjectError
 from askless.log import Log
 from askless.project.carry import Carried, carry
 from askless.project.journal import Journal
@@ -82,6 +83,9 @@ def open_project(
         _require_unique_ids(pool, choices.id_column)
     while stored is not None:
         if (order := _order_of(stored, pool, choices)) is not None:
+            if stored is not current:
+                with suppress(ProjectError), store.transaction():  # It may be read-only.
+                    store.make_current(stored.id)
             notices = _changes(stored, pool, order, choices)
             if taught_by is not None and stored.settings.get("taught_by") != taught_by.name:
                 notices.append(
@@ -158,8 +162,7 @@ def _start(
     with store.transaction():
         old, carried, notices = source.pool(), Carried(), []
         if old is not None:
-            # Another file's row 17 is not this file's row 17, so ids count only within a project.
-            carried = carry(source, old, pool, choices.id_column if source is store else None)
+            carried = carry(source, old, pool, choices.id_column, is_same_file=source is store)
             notices.append(_tell_of(carried, old, pool, None if source is store else source.path))
             settings["taught_by"] = old.settings.get("taught_by") if before else source.path.name
         number = store.add_pool(

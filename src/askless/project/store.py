@@ -28,12 +28,16 @@ CREATE TABLE pools (
     id INTEGER PRIMARY KEY,
     parent INTEGER REFERENCES pools,
     is_current INTEGER NOT NULL DEFAULT 0,
-    has_answers INTEGER NOT NULL DEFAULT 0,
+    made_after INTEGER NOT NULL,
     evidence_rule INTEGER NOT NULL,
     seed TEXT NOT NULL,
     settings TEXT NOT NULL,
     examples TEXT NOT NULL,
     row_hashes BLOB NOT NULL
+);
+CREATE TABLE work (
+    pool INTEGER PRIMARY KEY REFERENCES pools,
+    last_answer INTEGER NOT NULL
 );
 CREATE TABLE events (
     pool INTEGER NOT NULL REFERENCES pools,
@@ -50,6 +54,8 @@ CREATE TABLE answered_rows (
     PRIMARY KEY (pool, row)
 );
 """
+# Counts the saves that held answers, over all pools.
+_LAST_ANSWER = "(SELECT coalesce(max(last_answer), 0) FROM work)"
 _DAMAGED = "is damaged, or is not an askless project. Restore a copy, or move it away to start anew"
 _CANNOT_WRITE = "cannot be written. Change its folder's permissions, or use --project PATH"
 _DISK_FULL = "cannot be saved: the disk is full or failing. Free some space, then try again"
@@ -107,18 +113,18 @@ class Store:
     def pool(self, pool: int | None = None) -> StoredPool | None:
         """Return a pool, by default the one last worked on."""
         found = self._all(
-            "SELECT id, parent, has_answers, seed, settings, examples, row_hashes, evidence_rule "
-            "FROM pools WHERE id = ?1 OR (?1 IS NULL AND is_current)",
+            "SELECT id, parent, last_answer, seed, settings, examples, row_hashes, evidence_rule "
+            "FROM pools LEFT JOIN work ON pool = id WHERE id = ?1 OR (?1 IS NULL AND is_current)",
             pool,
         )
         if not found:
             return None
-        number, parent, has_answers, seed, settings, examples, hashes, rule = found[0]
+        number, parent, last_answer, seed, settings, examples, hashes, rule = found[0]
         if rule > EVIDENCE_RULE:
             raise self._too_new()
         with self._decoding():
             stored = json.loads(settings), json.loads(examples), np.frombuffer(hashes, "<u8")
-            return StoredPool(number, parent, bool(has_answers), int(seed), *stored)
+            return StoredPool(number, parent, last_answer is not None, int(seed), *stored)
 
     def add_pool(
         self,
@@ -129,8 +135,9 @@ class Store:
         row_hashes: np.ndarray,
     ) -> int:
         ((pool,),) = self._all(
-            "INSERT INTO pools (parent, evidence_rule, seed, settings, examples, row_hashes) "
-            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO pools "
+            "(made_after, parent, evidence_rule, seed, settings, examples, row_hashes) "
+            f"VALUES ({_LAST_ANSWER}, ?, ?, ?, ?, ?, ?) RETURNING id",
             *(parent, EVIDENCE_RULE, str(seed), _json(settings), _json(examples)),
             row_hashes.astype("<u8").tobytes(),
         )
@@ -141,13 +148,14 @@ class Store:
         self._all("UPDATE pools SET is_current = (id = ?1) WHERE is_current != (id = ?1)", pool)
 
     def is_superseded(self, pool: int) -> bool:
-        """Tell whether answers have since been given on another version of the data."""
+        """Tell whether another version of the data has answers that this one was made without."""
+        made_after = "(SELECT made_after FROM pools WHERE id = ?1)"
         return bool(
-            self._all("SELECT 1 FROM pools WHERE is_current AND has_answers AND id != ?", pool)
+            self._all(f"SELECT 1 FROM work WHERE pool != ?1 AND last_answer > {made_after}", pool)
         )
 
     def mark_answered(self, pool: int) -> None:
-        self._all("UPDATE pools SET has_answers = 1 WHERE id = ? AND NOT has_answers", pool)
+        self._all(f"REPLACE INTO work VALUES (?, {_LAST_ANSWER} + 1)", pool)
 
     def save_settings(self, pool: int, settings: dict[str, Any]) -> None:
         self._all("UPDATE pools SET settings = ? WHERE id = ?", _json(settings), pool)

@@ -23,6 +23,7 @@ from askless.errors import ProjectError
 from askless.log import Log
 from askless.project.store import Store, StoredPool
 from askless.shares import percent
+from askless.targets import default_max_error
 
 _N_NAMED = 10
 _CLAIM = ADDED[:2]
@@ -122,7 +123,7 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
                 yield "begins an audit without a class for every row"
             if share != (due := share_of_delta(audit := log.n_audits + 1)):
                 yield f"gives audit {audit} the share {share} of δ, where its share is {due}"
-            if default != ledger.default_max_error(labels, log.n_rows):
+            if default != default_max_error(labels, log.n_rows):
                 yield "sets a default target that its labels do not imply"
         case ev.Targeted(max_error, confidence):
             if not 0 < confidence < 1 or not (max_error is None or 0 < max_error < 1):

@@ -12,7 +12,6 @@ from askless.audit import ledger
 from askless.classes import NO_ANSWER
 from askless.log import Log
 
-STEP = 10  # A bound that moved with every answer would show whether that answer agreed.
 _MAX_STEPS = 150
 
 
@@ -53,15 +52,9 @@ class Work:
     is_retargeted: bool  # The target or the confidence changed once an audit had begun.
 
 
-def bound_at_last_step(log: Log, confidence: Fraction) -> Fraction:
-    """Return the bound as the expert is shown it: from the audit's whole steps alone."""
-    n_steps = max(0, log.n_answered - log.n_before_audit) // STEP
-    return ledger.gather(log, n_steps * STEP).bound(confidence)
-
-
 def retrace(log: Log) -> Trail:
     """Replay the log. Every bound is at today's confidence, so that they can be compared."""
-    stride = STEP * max(1, math.ceil(log.n_answers / STEP / _MAX_STEPS))
+    stride = ledger.STEP * max(1, math.ceil(log.n_answers / ledger.STEP / _MAX_STEPS))
     then, bounds = Log(log.n_rows, log.seed), {0: Fraction(1)}
     audits: list[tuple[int, int]] = []
     for event in log.events:
@@ -69,7 +62,7 @@ def retrace(log: Log) -> Trail:
         n = min(then.n_answers, log.n_answers)
         is_stop = (then.n_answered - then.n_before_audit) % stride == 0
         if isinstance(event, ev.Answered) and is_stop and n not in bounds:
-            bounds[n] = bound_at_last_step(then, log.target.confidence)
+            bounds[n] = ledger.shown_bound(then, log.target.confidence)
         if isinstance(event, ev.Frozen):
             audits.append((n, n))
         elif then.frozen is not None:

@@ -15,7 +15,6 @@ from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
-from askless.log import Log
 from askless.report import history
 from askless.result import Job, Result, Stop
 
@@ -109,7 +108,7 @@ def summarise(result: Result) -> Summary:
     trail, bound = history.retrace(log), evidence.bound(log.target.confidence)
     is_frozen, is_default = log.frozen is not None, log.target.max_error is None
     if not is_final:
-        bound = history.bound_at_last_step(log, log.target.confidence)
+        bound = ledger.shown_bound(log, log.target.confidence)
     is_settled = is_frozen or not is_default or result.certificate is not None
     return Summary(
         stopped=result.stopped,
@@ -147,16 +146,8 @@ def _findings(result: Result, bound: Fraction) -> Findings | None:
         n_disagreed=n_disagreed,
         n_presumed=int(draws["wrong"].sum()) - n_disagreed,
         n_found=result.evidence.n_found,
-        n_retracted=_count_retracted(log, bound),
+        n_retracted=ledger.count_retracted(log),
     )
-
-
-def _count_retracted(log: Log, bound: Fraction) -> int:
-    """Read the count off the certificate that the bound would earn, had it been the target."""
-    log = log.snapshot()
-    log.append(replace(log.target, max_error=bound))
-    certificate = ledger.certificate(log)
-    return 0 if certificate is None else certificate.n_retracted
 
 
 def _count_classes(result: Result, with_model: bool) -> list[ClassCount]:
