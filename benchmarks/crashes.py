@@ -31,12 +31,20 @@ class Outcome:
     n_mid_write: int = 0  # Kills that left a transaction for the next server to roll back.
 
 
-def answer_until_killed(tab, state, truth, acknowledged):
+def answers(tab, truth, acknowledged):
+    """Give one answer at each step, and record it once the server has replied."""
+    state = tab.call("poll")
+    while card := state["question"]:
+        state = tab.call("answer", card, label=truth[card["row"]])
+        acknowledged[card["row"]] = truth[card["row"]]
+        yield
+    raise RuntimeError("The questions ran out, so the server would be killed while idle.")
+
+
+def until_killed(steps):
     with suppress(OSError, http.client.HTTPException):
-        while card := state["question"]:
-            state = tab.call("answer", card, label=truth[card["row"]])
-            acknowledged[card["row"]] = truth[card["row"]]
-        raise RuntimeError("The questions ran out, so the server was killed while idle.")
+        for _ in steps:
+            pass
 
 
 def lost_rows(link, acknowledged):
@@ -61,12 +69,11 @@ def study(folder, n_kills, seed=0):
             outcome.lost |= lost_rows(link, outcome.acknowledged)
             if n_killed == n_kills:
                 break
-            tabs = Tab(link, "first"), Tab(link, "second")
-            states = [tab.call("poll") for tab in tabs]
-            answering = [
-                clients.submit(answer_until_killed, tab, state, truth, outcome.acknowledged)
-                for tab, state in zip(tabs, states, strict=True)
-            ]
+            answering = []
+            for name in ("first", "second"):
+                steps = answers(Tab(link, name), truth, outcome.acknowledged)
+                next(steps)  # A reopening has worked only if it takes answers.
+                answering.append(clients.submit(until_killed, steps))
             time.sleep(rng.uniform(0, LONGEST_LIFE_S))
             if server.poll() is not None:
                 raise RuntimeError("The server ended before it was killed.")

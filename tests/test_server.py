@@ -291,5 +291,5 @@ def test_ctrl_c_ends_the_command_cleanly(tmp_path):
 def test_killing_the_server_loses_no_acknowledged_answer(tmp_path):
     outcome = crashes.study(tmp_path, n_kills=3)
 
-    assert outcome.acknowledged
+    assert len(outcome.acknowledged) >= 6
     assert not outcome.lost

@@ -116,6 +116,10 @@ def _name(form: Form, field: str = "name") -> str:
 
 
 def _in_words(progress: Progress) -> Json:
+    def is_met(target: float) -> bool:
+        return progress.bound is not None and progress.bound <= target
+
+    left = {percent(x): None if is_met(x) else advice.roughly(n) for x, n in progress.forecasts}
     figure = None
     if progress.bound is not None:
         figure = f"≤ {percent(progress.bound)}"
@@ -130,11 +134,11 @@ def _in_words(progress: Progress) -> Json:
         "confused": progress.confused and [str(value) for value in progress.confused],
         "target": percent(progress.max_error),
         "confidence": percent(progress.confidence, math.floor),
-        "is_met": progress.bound is not None and progress.bound <= progress.max_error,
+        "is_met": is_met(progress.max_error),
         "n_rows": progress.n_rows,
         "n_answers": progress.n_answers,
         "n_left": progress.n_left,
         "left": progress.n_left and advice.roughly(progress.n_left),
         "max_answers": progress.max_answers,
-        "forecasts": list({percent(x): advice.roughly(n) for x, n in progress.forecasts}.items()),
+        "forecasts": list(left.items()),
     }

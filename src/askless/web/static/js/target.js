@@ -30,11 +30,11 @@ export function forecasts({ forecasts, target }) {
       {
         type: "button",
         "aria-pressed": String(share === target),
-        "aria-label": `Target ${share}: about ${left} answers left`,
+        "aria-label": `Target ${share}: ${left ? `about ${left} answers left` : "met"}`,
         onclick: () => retarget(share),
       },
       h("span", {}, share, share === target && h("small", {}, "your target")),
-      h("span", {}, `≈ ${left}`),
+      h("span", {}, left ? `≈ ${left}` : "met"),
     );
   return h(
     "div.forecasts",
