@@ -46,6 +46,7 @@ def serving(file, door=None, **options):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+            labeler.wait()
 
 
 @pytest.fixture

@@ -109,6 +109,7 @@ def test_no_key_answers_a_row_that_has_not_been_seen(serve_job, visit):
     page.evaluate("""new MutationObserver(() =>
       document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "3", bubbles: true}))
     ).observe(document.getElementById("stage"), {childList: true})""")  # As the next row arrives.
+    expect(page.get_by_role("alert")).to_be_hidden()
     held[0].continue_()
     assert ready_row(page) != first
     page.keyboard.down("1")  # Still held, so this is auto-repeat.
@@ -176,10 +177,10 @@ def test_a_row_put_off_teaches_nothing_and_is_found_later_with_its_note(serve_jo
     expect(page.locator(".card .note")).to_have_text("ask Dana")
     settled(page, job)
 
-    press(page, "Space")
-    ready_row(page)
-    page.get_by_role("button", name="billing").click()
+    page.get_by_role("button", name="Undo").click()
     press(page, "Space")  # It must not press the button that was just clicked.
+    press(page, "1")
+    press(page, "Space")
     assert row not in (answers := settled(page, job))
     assert len(answers) == 1
     assert ready_row(page) != row
@@ -350,7 +351,7 @@ def test_a_dear_target_offers_a_blind_repeat_and_a_looser_one(serve_job, visit, 
     expect(page.locator("dialog")).to_contain_text("The same answer on 8 of 10 rows.")
     expect(page.locator(".rows li")).to_have_count(2)
     page.keyboard.press("Escape")
-    page.get_by_role("button", name="Target 10%").click()
+    page.get_by_role("button", name="10%").click()
     assert settled(page, job) == before
     assert job.labeler.progress.max_error == 0.1
 

@@ -180,11 +180,15 @@ class Labeler:
 
     def prepare(self) -> None:
         """Make the features and fit the model now, so that `progress` has a forecast."""
-        if isinstance(self._pacer, BackgroundPacer):
-            self._pacer.wait()
+        self.wait()
         if not self.done and self._pacer.latest is None:
             self._workshop.tools()
             self._pacer.think(1, self._limit(self._journal.snapshot()))
+
+    def wait(self) -> None:
+        """Let learning in the background end. Python may abort if it exits in the midst of it."""
+        if isinstance(self._pacer, BackgroundPacer):
+            self._pacer.wait()
 
     def ask(self, n: int = 1, *, holder: Hashable = None) -> list[Question]:
         """Return up to `n` questions, those still open first. Once done, there are none.

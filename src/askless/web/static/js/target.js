@@ -30,7 +30,7 @@ export function forecasts({ forecasts, target }) {
       {
         type: "button",
         "aria-pressed": String(share === target),
-        "aria-label": `Target ${share}: ${left ? `about ${left} answers left` : "met"}`,
+        title: `Make ${share} the target`,
         onclick: () => retarget(share),
       },
       h("span", {}, share, share === target && h("small", {}, "your target")),
