@@ -40,6 +40,7 @@ def test_sheets_alone_lead_to_a_certified_export(truth):
         assert set(sheet.askless_label) == {""}
         save(sheet.assign(askless_label=sheet.id.map(truth)).sort_values("a"))
         out = ok(TELL)
+        assert ("more to meet the target" in out) != ("Finished" in out)
 
     assert "the target of 5% is met" in out
     assert "nothing left to ask" in ok("ask parts.csv -o more.csv")

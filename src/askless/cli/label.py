@@ -38,6 +38,8 @@ def label(
     """
     if port is not None and not 0 <= port < 2**16:
         raise InputError(f"--port is {port}. Give a number up to 65535, like 8000.")
+    if terminal and sys.stdin is None:
+        raise InputError("Standard input is closed. Run --terminal in a terminal, or on a pipe.")
     # Piped answers would outrun a model that learns in the background.
     background = not terminal or sys.stdin.isatty()
     with start(file, setup or Setup(), background=background) as work:

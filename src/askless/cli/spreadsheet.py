@@ -86,6 +86,7 @@ def tell(
 
     with resume(file, project) as work:
         told = sheets.tell(work.labeler, sheet, who=who or "", new_classes=new_classes, again=again)
+        work.labeler.prepare()
     show(*_in_words(told), *words.status(work))
     if not work.labeler.done:
         show(f"For more questions: {words.command('ask', work, '-o', sheet)}")
