@@ -146,6 +146,19 @@ def test_an_edited_row_keeps_its_answer_only_by_id(id_column, frame, project):
     assert answered(labeler, edited) == {r: x for r, x in before.items() if id_column or r != ref}
 
 
+def test_a_question_id_from_before_an_edit_is_refused(frame, project):
+    begin(frame, project)
+
+    with pytest.raises(InputError, match="data has changed"):
+        open_on(frame[100:], project).tell(0, "billing")
+
+
+def test_a_typed_column_of_labels_forgives_letter_case(frame):
+    typed = frame[:4].assign(known=["Login", "login ", "", "LOGIN"])
+
+    assert Labeler(typed, answers="known", classes=["login"]).classes == ["login"]
+
+
 def test_answers_come_back_with_their_rows(frame, project):
     before = begin(frame, project)
     without = frame[~frame.ref.isin(list(before)[:5])]

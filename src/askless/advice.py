@@ -14,7 +14,7 @@ def standing(progress: Progress) -> str:
             f"With {level} confidence, at most {percent(progress.bound)} of the labels are wrong."
         )
     if progress.estimate is None:
-        return "Teaching. It is too early for an estimate."
+        return "Teaching. There is no estimate yet."
     return f"Teaching. About {max(progress.estimate, 0.001):.1%} look wrong (uncertified estimate)."
 
 

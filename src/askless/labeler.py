@@ -1,16 +1,12 @@
 """The one loop: ask and tell until the promise holds."""
 
-import getpass
 import logging
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from askless import events as ev
 from askless import options
@@ -27,7 +23,7 @@ from askless.options import Known, RandomState
 from askless.pacing import BackgroundPacer, Pacer
 from askless.progress import Gauge, Progress
 from askless.project.opening import Choices, open_in_memory, open_project
-from askless.questions import Holds, Question, Record
+from askless.questions import Holds, Question, Questions, Record, sign
 from askless.result import Job, Result, Stop, deliver
 from askless.shares import Share, percent
 from askless.workshop import Workshop
@@ -123,7 +119,10 @@ class Labeler:
         labelled = answers if isinstance(answers, str) else None
         choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
         if project is not None:
-            path, teacher = _path(project), None if taught_by is None else _path(taught_by)
+            path, teacher = (
+                Path(project).expanduser(),
+                Path(taught_by).expanduser() if taught_by else None,
+            )
             opened = open_project(path, self.pool, choices, seed, teacher)
             cache = Cache(path.with_name(f"{path.name}-cache"))
         elif taught_by is not None:
@@ -131,7 +130,7 @@ class Labeler:
         else:
             opened, cache = open_in_memory(self.pool, choices, seed), Cache()
         self._opened, self._journal = opened, opened.journal
-        self._row_at = np.argsort(opened.order)
+        self._questions = Questions(self.pool, opened)
         self.catalogue, self.notices = Catalogue(self._journal), opened.notices
         for notice in self.notices:
             logger.warning("%s", notice)
@@ -208,10 +207,10 @@ class Labeler:
                     n_wanted -= 1
                 if n_wanted <= 0:
                     ready, resting = self._holds.offer(log, holder)
-                    self._holds.hold(ids := [*ready, *resting][:n], holder)
+                    self._holds.hold(places := [*ready, *resting][:n], holder)
                     if isinstance(self._pacer, BackgroundPacer):
                         self._pacer.think_ahead(limit)
-                    return [self.question(i) for i in ids]
+                    return [self._questions.at(log, place) for place in places]
                 self._explain_search(log)
             self._pacer.think(n_wanted, limit)
 
@@ -227,42 +226,45 @@ class Labeler:
         a project, the answer is on disk when this returns. `who` defaults to the user's login.
         """
         with self._journal.writing() as log:
-            _record(log, self.question(question).id, id_for(log, label), who, via)
+            sign(log, self._questions.place_of(log, question), id_for(log, label), who, via)
 
     def volunteer(self, row: int, label: Any, *, who: str = "", via: str = "") -> Question:
         """Answer for the row at this position, whether or not it has been asked."""
         with self._journal.writing() as log:
-            question = self._question_for(log, row, ev.Kind.VOLUNTEERED)
-            self.tell(question, label, who=who, via=via)
-            return self.question(question)
+            place = self._questions.place_for_row(log, row, ev.Kind.VOLUNTEERED)
+            sign(log, place, id_for(log, label), who, via)
+            return self._questions.at(log, place)
 
     def undo(self, question: Question | int, *, who: str = "", via: str = "") -> None:
         """Take an answer back. The same question is then open again."""
         with self._journal.writing() as log:
-            _record(log, self.question(question).id, NO_ANSWER, who, via)
+            sign(log, self._questions.place_of(log, question), NO_ANSWER, who, via)
 
     def put_off(self, question: Question | int) -> None:
         """Leave a question open. It comes back after some others, or when there are no others."""
         with self._journal.writing() as log:
-            if (number := self.question(question).id) in log.open:
-                log.append(ev.PutOff(number))
+            if (place := self._questions.place_of(log, question)) in log.open:
+                log.append(ev.PutOff(place))
 
     def note(self, question: Question | int, text: str) -> None:
         """Set the note on a question, answered or not."""
         with self._journal.writing() as log:
-            if text != log.notes.get(number := self.question(question).id, ""):
-                log.append(ev.Noted(number, text))
+            if text != log.notes.get(place := self._questions.place_of(log, question), ""):
+                log.append(ev.Noted(place, text))
 
     def repeat(self, question: Question | int, label: Any) -> None:
         """Record a second, blind answer. It only counts toward `consistency`."""
         with self._journal.writing() as log:
-            log.append(ev.Repeated(self.question(question).id, id_for(log, label)))
+            log.append(ev.Repeated(self._questions.place_of(log, question), id_for(log, label)))
 
     @property
     def consistency(self) -> dict[int, bool]:
         """For the id of each repeated question, whether the two answers agree."""
         with self._journal.reading() as log:
-            return {q: bool(log.questions["answer"][q] == x) for q, x in log.repeats.items()}
+            return {
+                self._questions.at(log, place).id: bool(log.questions["answer"][place] == again)
+                for place, again in log.repeats.items()
+            }
 
     def together(self) -> AbstractContextManager[object]:
         """Return a context whose answers and edits are all saved or, on an error, none are.
@@ -290,35 +292,16 @@ class Labeler:
             log.append(replace(log.target, max_answers=n_more and log.n_answers + n_more))
             self._budget = None
 
-    def question(self, question: Question | int) -> Question:
-        """Return the question with this id."""
-        number = question.id if isinstance(question, Question) else question
+    def record(self, question: Question | int) -> Record:
+        """Return a question, given as such or by its id, with what became of it."""
         with self._journal.reading() as log:
-            if options.whole(number, "A question's id", 0) < log.n_asked:
-                row = int(self._opened.order[log.questions["row"][number]])
-                if not isinstance(question, Question) or question.row == row:
-                    return Question(int(number), row, self.pool.values)
-        raise InputError(f"This labeler never asked {question!r}. Pass one from its ask().")
+            return self._questions.record(log, self._questions.place_of(log, question))
 
     def history(self) -> list[Record]:
         """Return the open questions, then the answered ones from the latest back."""
         log = self._journal.snapshot()
-        rows, labels = self._opened.order[log.questions["row"]], log.questions["answer"].tolist()
-        records = []
-        for i in dict.fromkeys([*sorted(log.open), *reversed(log.latest)]):
-            event = log.latest.get(i, ev.Answered(i, NO_ANSWER))
-            records.append(
-                Record(
-                    question=Question(i, int(rows[i]), self.pool.values),
-                    label=log.classes.value_of(labels[i]),
-                    who=event.who,
-                    at=event.at,
-                    via=event.via,
-                    note=log.notes.get(i, ""),
-                    is_put_off=i in log.resting,
-                )
-            )
-        return records
+        places = dict.fromkeys([*sorted(log.open), *reversed(log.latest)])
+        return [self._questions.record(log, place) for place in places]
 
     def job(self) -> Job:
         """Return a snapshot of the log, with the rows and models that it speaks of."""
@@ -343,15 +326,19 @@ class Labeler:
             self.retarget(max_error=max_error, confidence=confidence)
             for value in classes:
                 id_for(log, value)
+            was_typed = self._opened.choices.labelled is not None  # So letter case may vary.
             for row, label in known.items():
-                if (question := self._question_for(log, row, ev.Kind.GIVEN)) not in log.latest:
-                    self.tell(question, label, via="given")
-
-    def _question_for(self, log: Log, position: int, kind: ev.Kind) -> int:
-        row = int(self._row_at[options.position(position, self.pool)])
-        if not log.is_asked[row]:
-            log.append(ev.Asked(row, kind))
-        return log.question_of[row]
+                if (
+                    place := self._questions.place_for_row(log, row, ev.Kind.GIVEN)
+                ) not in log.latest:
+                    spelled = (
+                        self.catalogue.spelled(label)
+                        if was_typed and isinstance(label, str)
+                        else None
+                    )
+                    sign(
+                        log, place, id_for(log, label if spelled is None else spelled), "", "given"
+                    )
 
     def _max_answers(self, log: Log) -> int | None:
         return min(filter(None, (self._budget, log.target.max_answers)), default=None)
@@ -380,20 +367,3 @@ class Labeler:
                 "The answers so far name at most one class, so askless is searching for another. "
                 "If there may be none, state a target (max_error, --max-error) and it will stop."
             )
-
-
-def _record(log: Log, question: int, label: int, who: str, via: str) -> None:
-    if label != log.questions["answer"][question]:
-        at = datetime.now(UTC).isoformat(timespec="seconds")
-        log.append(ev.Answered(question, label, who or _login(), at, via or "python"))
-
-
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser()
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError):  # A container may run as a user with no name.
-        return ""

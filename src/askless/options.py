@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from askless.classes import is_blank
+from askless.data.export import unescape
 from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.errors import InputError
@@ -83,7 +84,6 @@ def _column_of_labels(pool: Pool, name: str) -> list[Any]:
     if pool.names[column] == "askless_label" and "askless_source" in pool.names:
         # In an export, only the expert's labels are answers.
         sources = pool.column(pool.names.index("askless_source"))
-        return [
-            x if source == "expert" else None for x, source in zip(labels, sources, strict=True)
-        ]
+        labels = [unescape(x) if isinstance(x, str) else x for x in labels]
+        return [x if by == "expert" else None for x, by in zip(labels, sources, strict=True)]
     return labels

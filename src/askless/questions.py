@@ -1,12 +1,22 @@
 """Questions as the expert meets them, and who is holding which."""
 
+import getpass
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from askless import options
+from askless.classes import NO_ANSWER
+from askless.data.pool import Pool
+from askless.errors import InputError
+from askless.events import Answered, Asked, Kind
 from askless.log import Log
+from askless.project.opening import Opened
 
 HOLD_SECONDS = 90.0
 
@@ -36,6 +46,61 @@ class Record:
     via: str
     note: str
     is_put_off: bool
+
+
+class Questions:
+    """Translates between the log's places and rows, and the ids and positions that callers see."""
+
+    def __init__(self, pool: Pool, opened: Opened) -> None:
+        self._pool, self._order, self._first_id = pool, opened.order, opened.first_id
+        self._row_at = np.argsort(opened.order)
+
+    def at(self, log: Log, place: int) -> Question:
+        position = int(self._order[log.questions["row"][place]])
+        return Question(self._first_id + place, position, self._pool.values)
+
+    def place_of(self, log: Log, question: Question | int) -> int:
+        number = question.id if isinstance(question, Question) else question
+        place = options.whole(number, "A question's id", 0) - self._first_id
+        if 0 <= place < log.n_asked and question in (number, self.at(log, place)):
+            return place
+        raise InputError(
+            f"This labeler never asked {question!r}, or the data has changed since. "
+            "Pass a question from its ask()."
+        )
+
+    def place_for_row(self, log: Log, position: int, kind: Kind) -> int:
+        """Return the place of a row's question, issuing one of this kind if there is none."""
+        row = int(self._row_at[options.position(position, self._pool)])
+        if not log.is_asked[row]:
+            log.append(Asked(row, kind))
+        return log.question_of[row]
+
+    def record(self, log: Log, place: int) -> Record:
+        event = log.latest.get(place, Answered(place, NO_ANSWER))
+        return Record(
+            question=self.at(log, place),
+            label=log.classes.value_of(int(log.questions["answer"][place])),
+            who=event.who,
+            at=event.at,
+            via=event.via,
+            note=log.notes.get(place, ""),
+            is_put_off=place in log.resting,
+        )
+
+
+def sign(log: Log, place: int, label: int, who: str, via: str) -> None:
+    """Log an answer with who gave it and when, unless it is the one that stands."""
+    if label != log.questions["answer"][place]:
+        at = datetime.now(UTC).isoformat(timespec="seconds")
+        log.append(Answered(place, label, who or _login(), at, via or "python"))
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # A container may run as a user with no name.
+        return ""
 
 
 class Holds:

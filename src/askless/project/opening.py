@@ -19,6 +19,8 @@ from askless.project.carry import Carried, carry
 from askless.project.journal import Journal
 from askless.project.store import Store, StoredPool
 
+_IDS_PER_POOL = 10**9
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -60,6 +62,7 @@ class Opened:
     hashes: np.ndarray | None = None  # Of the log's rows. There are none without a project.
     examples: list[dict[str, Any]] = field(default_factory=list)  # Their cells.
     notices: list[str] = field(default_factory=list)
+    first_id: int = 0  # Pools share no question ids, so an old id never means a new row.
 
 
 def open_in_memory(pool: Pool, choices: Choices, seed: int) -> Opened:
@@ -147,7 +150,8 @@ def _resume(
             store.save_settings(stored.id, {**settings, **_settings(choices, columns)})
     journal = Journal(store.log(stored), store, stored.id, lambda row: pool.values(order[row]))
     examples = [example["cells"] for example in stored.examples]
-    return Opened(journal, order, columns, choices, stored.row_hashes, examples, notices)
+    first_id = (stored.id - 1) * _IDS_PER_POOL
+    return Opened(journal, order, columns, choices, stored.row_hashes, examples, notices, first_id)
 
 
 def _start(

@@ -169,8 +169,9 @@ def _conflicts(catalogue: Catalogue, placed: dict[Reply, tuple[int, int]]) -> Pr
 
 def _add_notes(labeler: Labeler, placed: dict[Reply, tuple[int, int]]) -> int:
     register, n_notes = Register(labeler.job()), 0
+    questions = {record.question.row: record.question for record in labeler.history()}
     for reply, (position, _) in placed.items():
-        question = register.question(position)
+        question = questions.get(position)
         if reply.note and question is not None and not register.has_noted(position, reply.note):
             labeler.note(question, reply.note)
             n_notes += 1

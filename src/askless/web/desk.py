@@ -51,8 +51,7 @@ class Desk:
         with labeler.together():
             outcome = change(form) or {}
             questions = labeler.ask(holder=tab)
-        notes = labeler.job().log.notes
-        cards = [self._rows.card(q.row, q.id, notes.get(q.id, "")) for q in questions]
+        cards = [self._rows.card(q.row, q.id, labeler.record(q).note) for q in questions]
         return {
             **outcome,
             "file": self._name,
@@ -81,7 +80,7 @@ class Desk:
         self._labeler.release(form.need("tab", str))
 
     def _question(self, form: Form) -> Question:
-        question = self._labeler.question(form.need("id", int))
+        question = self._labeler.record(form.need("id", int)).question
         self._require_seen(question.row, form)
         return question
 
