@@ -115,7 +115,7 @@ class Gauge:
     def _n_left(self, log: Log, forecast: Forecast, target: Fraction) -> int:
         if target not in self._totals:
             allowed = int(target * (log.n_rows - log.n_unsure))
-            self._totals[target] = forecast.n_asked + forecast.cost(allowed)
+            self._totals[target] = forecast.n_asked + forecast.typical.cost(allowed)
         return max(1, round(self._totals[target]) - log.n_answered)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
+from askless.arrays import Ints
 from askless.audit import draws
 from askless.audit.forecast import Forecast
 from askless.audit.prospect import Prospect, calibrate, standing_if_frozen, standing_now
@@ -54,12 +54,12 @@ class Steering:
 
         default = default_max_error(belief.labels, log.n_rows)
         standing = standing_if_frozen(log, log.target.max_error or default)
-        fresh = Prospect(calibration.risk(belief.doubt[unasked]), standing, n_affordable)
+        fresh = Prospect(calibration, belief.doubt[unasked], standing, n_affordable)
         if log.frozen is not None:
             doubt = belief.doubt_about(log.frozen.labels)
-            current = Prospect(calibration.risk(doubt[unasked]), standing_now(log), n_affordable)
+            current = Prospect(calibration, doubt[unasked], standing_now(log), n_affordable)
             if fresh.outlook.plan(current.aim).cost >= _REFREEZE_BELOW * current.plan.cost:
-                course = _carry_on(log, current, calibration, doubt, n_wanted)
+                course = _carry_on(log, current, n_wanted)
                 forecast = Forecast(current, log.n_asked)
                 return replace(course, predictions=(log.frozen.labels, doubt), forecast=forecast)
 
@@ -135,19 +135,14 @@ def _should_teach(log: Log, belief: Belief, forecast: Forecast) -> bool:
     return forecast.cost(audit.aim, growths=(0.1, 0.5)) < audit.plan.cost
 
 
-def _carry_on(
-    log: Log, audit: Prospect, calibration: Calibration, doubt: Floats, n_wanted: int
-) -> Course:
+def _carry_on(log: Log, audit: Prospect, n_wanted: int) -> Course:
     """Continue the audit, by draws or by asking the riskiest rows outright."""
     n = max(n_wanted, _MIN_AUDIT_STEP, (log.n_asked - log.n_before_audit) // 20)
     if audit.plan.n_outright:
         # Draws show how bad things really are, and asking outright can wait for that. So it is
         # done only as far as it pays even on a hopeful reading.
         unasked = np.flatnonzero(~log.is_asked)
-        hoped = Prospect(
-            calibration.risk(doubt[unasked], hope=1), audit.standing, audit.n_affordable
-        )
-        if n_outright := min(n, hoped.plan.n_outright):
+        if n_outright := min(n, audit.hoping(1).plan.n_outright):
             rows = unasked[best_rows(audit.risk, n_outright, _generator(log))]
             return Course(kind=Kind.OUTRIGHT, length=len(rows), rows=rows)
     return _draw(log, audit, n)

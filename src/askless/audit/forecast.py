@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from askless.audit.plan import Outlook
 from askless.audit.prospect import Prospect
+
+_TYPICAL_HOPE = 0.9
 
 
 class Forecast:
@@ -31,6 +34,13 @@ class Forecast:
             if 0 < n < min(len(self.audit.risk), cost):
                 cost = min(cost, n + self._after_teaching(n).plan(allowed).cost)
         return cost
+
+    @cached_property
+    def typical(self) -> "Forecast":
+        """The forecast to show. Plans allow for rare, dear surprises, and most runs have none."""
+        return Forecast(
+            self.audit.hoping(_TYPICAL_HOPE), self.n_asked, self._n_taught, self._learning_rate
+        )
 
     def _after_teaching(self, n: int) -> Outlook:
         if n not in self._outlooks:

@@ -15,16 +15,29 @@ from askless.log import Log
 
 
 class Prospect:
-    """An audit of rows with these risks. If the budget is too small, it aims as low as it can."""
+    """An audit of labels with these doubts. On too small a budget, it aims as low as it can."""
 
-    def __init__(self, risk: Floats, standing: Standing, n_affordable: int | None) -> None:
-        self.risk, self.standing, self.n_affordable = risk, standing, n_affordable
-        self.outlook = Outlook(risk, standing)
+    def __init__(
+        self,
+        calibration: Calibration,
+        doubt: Floats,
+        standing: Standing,
+        n_affordable: int | None,
+        hope: float = 0,
+    ) -> None:
+        self._calibration, self._doubt = calibration, doubt
+        self.standing, self.n_affordable = standing, n_affordable
+        self.risk = calibration.risk(doubt, hope)
+        self.outlook = Outlook(self.risk, standing)
         self.aim: float = standing.allowed
         self.plan = self.outlook.plan(self.aim)
         if n_affordable is not None and self.plan.cost > n_affordable:
             self.aim = max(self.aim, self.outlook.lowest_allowed(n_affordable))
             self.plan = self.outlook.plan(self.aim)
+
+    def hoping(self, hope: float) -> "Prospect":
+        """Return the same audit, were its risks so many standard deviations lower."""
+        return Prospect(self._calibration, self._doubt, self.standing, self.n_affordable, hope)
 
 
 def calibrate(log: Log) -> Calibration:
