@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,22 @@ def test_any_cells_survive_csv(rows):
     table, *_ = delimited.parse(written.getvalue(), "rows.csv")
 
     assert [tuple(row.values()) for row in table.to_pylist()] == rows
+
+
+@pytest.mark.parametrize("header", ["a,b\n", "a\n"])
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(["x,y\n", '"p\nq",r\r\n', '"s""",\n', ",\n", "\n", '"', "z", ","])))
+def test_the_fast_reader_agrees_with_the_careful_one(header, pieces):
+    def outcome():
+        try:
+            table, separator, lines = delimited.parse(header + "".join(pieces), "rows.csv")
+        except InputError as error:
+            return str(error)
+        return table.to_pydict(), separator, list(lines)
+
+    fast = outcome()
+    with mock.patch.object(delimited, "_read_tidy", return_value=None):
+        assert fast == outcome()
 
 
 @pytest.mark.parametrize(

@@ -185,7 +185,7 @@ class Labeler:
             self._pacer.think(1, self._limit(self._journal.snapshot()))
 
     def wait(self) -> None:
-        """Let learning in the background end. Python may abort if it exits in the midst of it."""
+        """Return once learning in the background has caught up."""
         if isinstance(self._pacer, BackgroundPacer):
             self._pacer.wait()
 

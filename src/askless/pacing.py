@@ -88,7 +88,8 @@ class BackgroundPacer(Pacer):
             self._request = (limit,)
             if not self._is_thinking:
                 self._is_thinking = True
-                self._thread = threading.Thread(target=self._work, name="askless", daemon=True)
+                # No daemon: Python may abort if it exits while a thread is in native code.
+                self._thread = threading.Thread(target=self._work, name="askless", daemon=False)
                 self._thread.start()
 
     def wait(self) -> None:

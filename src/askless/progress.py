@@ -92,7 +92,11 @@ class Gauge:
 
         targets = sorted({*_TARGETS, max_error}, reverse=True)
         left = {target: self._n_left(log, forecast, target) for target in targets}
-        is_dear = has_begun and left[max_error] > min(max(300, 0.15 * log.n_rows), 2_000)
+        # A warning should come early, so it goes by the plan's cautious cost.
+        cautious = forecast.cost(int(max_error * log.n_rows), growths=())
+        is_dear = has_begun and min(cautious, 2 * left[max_error]) > min(
+            max(300, 0.15 * log.n_rows), 2_000
+        )
         return replace(
             progress,
             estimate=None if log.frozen else float(forecast.audit.risk.sum()) / log.n_rows,

@@ -16,7 +16,7 @@ from askless.data.tables import as_text, find_column, is_text
 from askless.errors import InputError
 
 OWN_PREFIX = "askless_"
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"], pa.large_string())
+_MISSING = r"^(|na|#?n/a|nan|null|none|\?|-)$"
 _STRAY_SHARE = 0.05
 _ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
 # Ways to write a number: a pattern, the mark between thousands, and the decimal mark.
@@ -133,7 +133,7 @@ def _parse_numbers(coded: pa.DictionaryArray) -> Floats | None:
     cells = words(pa.chunked_array([coded.dictionary]))
     cells = pc.replace_substring_regex(cells, r"^[$€£¥] ?| ?[%$€£¥]$", "")
     codes = coded.indices.to_numpy()
-    is_missing = pc.is_in(cells, _MISSING).to_numpy(zero_copy_only=False)
+    is_missing = pc.match_substring_regex(cells, _MISSING).to_numpy(zero_copy_only=False)
     counts = np.bincount(codes, minlength=len(cells)) * ~is_missing
 
     fits = [pc.match_substring_regex(cells, pattern) for pattern, _, _ in _SPELLINGS]

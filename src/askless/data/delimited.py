@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from askless.data.tables import BATCH_CELLS
 from askless.errors import InputError
 
 SEPARATORS = ",;\t|"
+_SAMPLE = 2_000_000
 _SAMPLE_ROWS = 60
 _MAX_TITLE_ROWS = 10
 _MAX_CELL = 2**31 - 1
@@ -29,6 +33,8 @@ def parse(text: str, name: str) -> tuple[pa.Table, str, Sequence[int]]:
     """Return the table without titles and empty rows, its separator, and each row's first line."""
     csv.field_size_limit(_MAX_CELL)
     layout = _find_layout(text)
+    if (table := _read_tidy(text, layout)) is not None:
+        return table, layout.separator, _first_lines(table)
     try:
         return _read(text, layout, name, csv.QUOTE_MINIMAL)
     except csv.Error as error:
@@ -50,7 +56,7 @@ def _find_layout(text: str) -> _Layout:
     """Take the separator under which most rows are as wide as the header."""
     best, best_score = _Layout(",", one_column=True), (0.0, 0, 0)
     for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=separator)
+        reader = csv.reader(io.StringIO(text[:_SAMPLE], newline=""), delimiter=separator)
         rows = list(islice(filter(_has_text, reader), _SAMPLE_ROWS))
         if (n_titles := count_titles(rows)) is None:
             continue
@@ -72,6 +78,42 @@ def _has_text(row: list[str]) -> bool:
 def _is_title(row: list[str]) -> bool:
     n_filled = sum(bool(cell.strip()) for cell in row)
     return len(row) == 1 or (not row[-1].strip() and n_filled <= min(2, len(row) / 2))
+
+
+def _read_tidy(text: str, layout: _Layout) -> pa.Table | None:
+    """Read many times faster than `_read`, or return None if there is anything to mend or name."""
+    header = next(
+        csv.reader(io.StringIO(text[:_SAMPLE], newline=""), delimiter=layout.separator), []
+    )
+    if layout.n_titles or not _has_text(header) or (layout.one_column and len(header) > 1):
+        return None
+    content, mark = text.rstrip("\r\n").encode() + b"\n", f"\\x{ord(layout.separator):02x}"
+    # Arrow lets an unclosed quote swallow the rest of the file, so the quotes are checked first.
+    well_quoted = rf'\A(("([^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)({mark}|\r?\n))*\z'
+    if not pc.match_substring_regex(pa.scalar(content, pa.large_binary()), well_quoted).as_py():
+        return None
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            parse_options=pyarrow.csv.ParseOptions(
+                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(header, pa.large_string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    empty_rows = table
+    for i in range(table.num_columns):
+        empty_rows = empty_rows.filter(pc.equal(pc.utf8_trim_whitespace(empty_rows[i]), ""))
+    return table if table.column_names == header and not empty_rows.num_rows else None
+
+
+def _first_lines(table: pa.Table) -> Sequence[int]:
+    heights = 1 + sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
+    n_header_lines = 1 + "".join(table.column_names).count("\n")
+    return array("q", (1 + n_header_lines + np.cumsum(heights) - heights).tobytes())
 
 
 def _rows(text: str, layout: _Layout, quoting: int) -> Iterator[tuple[int, list[str]]]:

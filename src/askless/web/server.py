@@ -46,8 +46,6 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         server.run([listener])
     print("Stopping. Every answer is saved, and the same command carries on.", flush=True)
-    with suppress(KeyboardInterrupt):
-        labeler.wait()
 
 
 def web_server(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> uvicorn.Server:
