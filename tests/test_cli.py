@@ -102,6 +102,7 @@ def test_ctrl_c_still_writes_every_row(monkeypatch):
         ("tickets.csv --truth label --ignore body", "no column 'body'"),
         ("tickets.csv --truth label --use Label", "never a feature"),
         ("tickets.csv --truth label --max-error 5", "--max-error 5 could mean 5% or 500%"),
+        ("tickets.csv --truth label --confidence 5%", "The share of wrong labels is --max-error"),
         ("tickets.csv --truth label --max-answers 0", "1 or more"),
         ("tickets.csv --truth label -o ./tickets.csv", "is the input file"),
         ("tickets.csv --truth label -o link.csv", "is the input file"),

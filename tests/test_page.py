@@ -349,7 +349,7 @@ def test_a_dear_target_offers_a_blind_repeat_and_a_looser_one(serve_job, visit, 
         page.keyboard.press(str((first + (place < 2)) % 3 + 1))
 
     expect(page.locator("dialog")).to_contain_text("The same answer on 8 of 10 rows.")
-    expect(page.locator(".rows li")).to_have_count(2)
+    expect(page.locator(".rows li", has_text="The second time")).to_have_count(2)
     page.keyboard.press("Escape")
     page.get_by_role("button", name="10%").click()
     assert settled(page, job) == before

@@ -128,8 +128,9 @@ def test_new_rows_keep_the_answers_but_need_a_certificate_of_their_own(frame, pr
 
     labeler = open_on(frame, project)
 
-    assert "30 rows are new" in labeler.notices[0]
+    assert "rows new or edited: 30)" in labeler.notices[0]
     assert answered(labeler, frame) == before
+    assert labeler.n_answers == len(before)
     assert (len(labeler.result().labels), labeler.result().certificate) == (330, None)
     assert askless.finish(labeler, frame.topic.__getitem__).evidence.n_labelled == 330
 
@@ -142,7 +143,7 @@ def test_an_edited_row_keeps_its_answer_only_by_id(id_column, frame, project):
 
     labeler = open_on(edited, project, id_column=id_column)
 
-    assert "1 rows are new or edited" in labeler.notices[0]
+    assert "rows new or edited: 1;" in labeler.notices[0]
     assert answered(labeler, edited) == {r: x for r, x in before.items() if id_column or r != ref}
 
 
@@ -170,6 +171,8 @@ def test_answers_come_back_with_their_rows(frame, project):
 def test_undoing_an_edit_of_the_file_restores_the_certificate(frame, project):
     begin(frame, project, n=330)
     assert not open_on(frame[1:], project).done
+    assert verify(project).ok
+    assert "earlier version" in verify(project).lines[-1]
 
     assert open_on(frame, project).done
     assert verify(project).ok
@@ -181,7 +184,7 @@ def test_without_a_column_rows_that_look_alike_get_no_answer(project):
 
     labeler = Labeler(frame[["via"]], project=project)
 
-    assert "columns are gone (text)" in labeler.notices[0]
+    assert "columns gone: text" in labeler.notices[0]
     assert labeler.history() == []
 
 

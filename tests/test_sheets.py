@@ -167,6 +167,12 @@ def test_of_two_like_new_names_the_rarer_is_doubted():
     assert "'rusty', 'rusyt'" in ok(f"{TELL} --new-classes")
 
 
+def test_an_x_is_not_quietly_made_a_class():
+    ask(["x", "sound"])
+
+    assert "For 'cannot tell', write ?" in run(TELL)[2]
+
+
 def test_a_whole_number_is_one_class_however_it_was_rewritten():
     ask(["7", "1.0", "1", "2.0", "2", "1,000"], options="--classes 007,1")
 

@@ -1,7 +1,6 @@
 """A job's progress in words, the same on the page, in the terminal and from `askless status`."""
 
-import math
-
+from askless.audit.certificate import promise
 from askless.progress import Progress
 from askless.shares import percent
 
@@ -9,10 +8,7 @@ from askless.shares import percent
 def standing(progress: Progress) -> str:
     """Say how many labels may be wrong, and whether that is a promise."""
     if progress.bound is not None:
-        level = percent(progress.confidence, math.floor)
-        return (
-            f"With {level} confidence, at most {percent(progress.bound)} of the labels are wrong."
-        )
+        return promise(progress.bound, progress.confidence)
     if progress.estimate is None:
         return "Teaching. There is no estimate yet."
     return f"Teaching. About {max(progress.estimate, 0.001):.1%} look wrong (uncertified estimate)."

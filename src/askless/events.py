@@ -17,6 +17,7 @@ class Kind(IntEnum):
     DRAW = 2  # Drawn at random. Only these are evidence.
     OUTRIGHT = 3  # Chosen because its frozen label is probably wrong.
     VOLUNTEERED = 4  # Chosen by the expert.
+    CARRIED = 5  # Answered in an earlier version of the same data.
 
 
 @dataclass(frozen=True, slots=True)

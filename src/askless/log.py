@@ -71,7 +71,7 @@ class Log:
 
     @property
     def n_answers(self) -> int:
-        """The expert's work on this pool: answers, less the labels known beforehand."""
+        """The expert's work: answers, less the labels known beforehand."""
         return max(0, self.n_answered - self.n_given)
 
     @property

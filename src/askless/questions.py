@@ -46,6 +46,7 @@ class Record:
     via: str
     note: str
     is_put_off: bool
+    repeated: Any  # The answer given in a blind repeat, or None.
 
 
 class Questions:
@@ -86,6 +87,7 @@ class Questions:
             via=event.via,
             note=log.notes.get(place, ""),
             is_put_off=place in log.resting,
+            repeated=log.classes.value_of(log.repeats.get(place, NO_ANSWER)),
         )
 
 

@@ -13,11 +13,14 @@ from askless.shares import percent
 _COUNTS = ("n_labelled", "n_unanswered", "n_found")
 
 
-def promise(share: Fraction | float, confidence: Fraction | float, n_labels: int) -> str:
+def promise(
+    share: Fraction | float, confidence: Fraction | float, n_labels: int | None = None
+) -> str:
     """Put a bound into one plain sentence."""
+    which = "the" if n_labels is None else f"these {n_labels:,}"
     return (
-        f"With {percent(confidence, math.floor)} confidence, at most {percent(share)} of these "
-        f"{n_labels:,} labels differ from what the expert would have answered."
+        f"With {percent(confidence, math.floor)} confidence, at most {percent(share)} of {which} "
+        "labels differ from what the expert would have answered."
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from askless.cli.output import progress_bar
-from askless.errors import ProjectError
+from askless.errors import InputError, ProjectError
 from askless.project import beside
 from askless.shares import parse_share
 
@@ -45,6 +45,11 @@ class Learning:
         for name, share in (("--max-error", self.max_error), ("--confidence", self.confidence)):
             if share is not None:
                 parse_share(share, name)
+        if self.confidence is not None and parse_share(self.confidence, "--confidence") < 0.5:
+            raise InputError(
+                f"--confidence {self.confidence} would make the promise likelier false than true. "
+                "Give 50% or more. The share of wrong labels is --max-error."
+            )
 
     def roles(self, sheet: "Sheet") -> dict[str, str]:
         """Return the role that `use` wishes for each column, or "" where any will do."""

@@ -18,7 +18,7 @@ def ask(
     file: Path,
     /,
     *,
-    number: Annotated[int, Parameter(alias="-n")] = 50,
+    number: Annotated[int | None, Parameter(alias="-n")] = None,
     output: Output = None,
     setup: Setup | None = None,
 ) -> None:
@@ -31,7 +31,7 @@ def ask(
     file
         CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not. It is never changed.
     number
-        How many questions. Those still open come first.
+        How many questions. The default is 50, or fewer near the end. Those still open come first.
     output
         The sheet, as .csv or .xlsx. The default is NAME-questions.csv, beside FILE.
     """
@@ -39,11 +39,14 @@ def ask(
     from askless.data.files import named_after
 
     setup = setup or Setup()
-    if number < 1:
+    if number is not None and number < 1:
         raise InputError(f"-n is {number}. Ask for one question or more.")
     output = destination(output or named_after(file, "questions.csv"), file, setup.project)
     with start(file, setup) as work:
         say(words.columns(work.labeler))
+        if number is None:
+            work.labeler.prepare()
+            number = min(50, max(10, work.labeler.progress.n_left or 50))
         n_written = sheets.write_questions(work.labeler, work.sheet, output, number)
     if n_written:
         show(

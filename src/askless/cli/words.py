@@ -48,7 +48,8 @@ def headway(progress: "Progress") -> list[str]:
     elif progress.n_left is None:
         outlook = " so far."
     else:
-        goal = "finish" if progress.max_answers else f"meet {target}"
+        limit = progress.max_answers
+        goal = f"finish within the limit of {limit:,}" if limit else f"meet {target}"
         outlook = f" so far, and about {roughly(progress.n_left)} more to {goal}."
     return [count(progress.n_answers, "answer") + outlook, standing(progress)]
 

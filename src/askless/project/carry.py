@@ -49,7 +49,8 @@ def carry(
             carried.examples.append(answer if is_same_file else {**answer, "is_foreign": True})
             continue
         signature = answer["who"], answer["at"], answer["via"]
-        carried.events.append(ev.Asked(row, ev.Kind.GIVEN))
+        was_work = is_same_file and answer["via"] != "given"
+        carried.events.append(ev.Asked(row, ev.Kind.CARRIED if was_work else ev.Kind.GIVEN))
         carried.events.append(ev.Answered(carried.n_attached, label, *signature))
         if answer["note"]:
             carried.events.append(ev.Noted(carried.n_attached, answer["note"]))

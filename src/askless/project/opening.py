@@ -198,15 +198,19 @@ def _tell_of(carried: Carried, old: StoredPool, pool: Pool, source: Path | None)
     names = old.settings["columns"]
     columns = locate(pool.names, names)
     if gone := [name for name, i in zip(names, columns, strict=True) if i is None]:
-        change = f"columns are gone ({', '.join(gone[:5])})"
+        change = f"columns gone: {', '.join(gone[:5])}"
     else:
         hashes = row_hashes(pool, [i for i in columns if i is not None])
         n_same = np.count_nonzero(match(old.row_hashes, hashes) >= 0)
-        change = (
-            f"{len(pool) - n_same:,} rows are new or edited, and "
-            f"{len(old.row_hashes) - n_same:,} earlier rows are gone or edited"
-        )
-    return f"The data has changed: {change}. {outcome} These rows need a certificate of their own."
+        counts = {
+            "rows new or edited": len(pool) - n_same,
+            "rows gone or edited": len(old.row_hashes) - n_same,
+        }
+        change = "; ".join(f"{name}: {n:,}" for name, n in counts.items() if n) or "its columns"
+    return (
+        f"The data has changed ({change}). {outcome} The data now needs a new audit, unless the "
+        "change is undone before the next answer."
+    )
 
 
 def _require_unique_ids(pool: Pool, id_column: str | None) -> None:

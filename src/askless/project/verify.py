@@ -61,12 +61,24 @@ class Verdict:
 
 
 def verify(project: Path, export: Path | None = None) -> Verdict:
-    """Check the certificate of the pool last worked on and, if given, that `export` carries it."""
+    """Check the certificate of the pool that `export` came from, or else the one last worked on."""
     with closing(Store(project)) as store:
-        if (stored := store.pool()) is None:
+        if (latest := store.pool()) is None:
             raise ProjectError(f"The project {str(project)!r} has no rows yet. Start labelling.")
-        events = store.events(stored.id)
+        pools = [latest]
+        while (parent := pools[-1].parent) is not None and (earlier := store.pool(parent)):
+            pools.append(earlier)
+        pools.sort(key=lambda pool: not pool.has_answers)
+        verdicts = ((pool, _check(pool, store.events(pool.id), export)) for pool in pools)
+        pool, verdict = first = next(verdicts)
+        if verdict.export_matches is False:
+            pool, verdict = next((pair for pair in verdicts if pair[1].export_matches), first)
+    if pool is not latest:
+        verdict.lines.append("The data has been edited since. This is about the earlier version.")
+    return verdict
 
+
+def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> Verdict:
     log = Log(len(stored.row_hashes), stored.seed)
     if flaw := _replay(events, log):
         return Verdict(ok=False, lines=[flaw, "This log supports no certificate and no bound."])

@@ -41,6 +41,7 @@ class Work:
     n_given: int
     n_taught: int
     n_volunteered: int
+    n_earlier: int  # Asked of an earlier version of the data.
     n_superseded: int  # In audits that were given up.
     n_drawn: int
     n_outright: int
@@ -89,12 +90,15 @@ def tally(log: Log) -> Work:
         for first in (0, start)
     )
     repeats = [(asked["answer"][q], again) for q, again in log.repeats.items() if is_answered[q]]
+    volunteered = np.flatnonzero(is_answered & (asked["kind"] == ev.Kind.VOLUNTEERED)).tolist()
+    n_from_old_sheets = sum(log.latest[question].via == "sheet" for question in volunteered)
     revoked = {event.event for event in log.events if isinstance(event, ev.Revoked)}
     events = [event for place, event in enumerate(log.events) if place not in revoked]
     return Work(
         n_given=ever[ev.Kind.GIVEN],
         n_taught=ever[ev.Kind.TEACH],
-        n_volunteered=ever[ev.Kind.VOLUNTEERED],
+        n_volunteered=ever[ev.Kind.VOLUNTEERED] - n_from_old_sheets,
+        n_earlier=ever[ev.Kind.CARRIED] + n_from_old_sheets,
         n_superseded=sum(ever[kind] - now[kind] for kind in (ev.Kind.DRAW, ev.Kind.OUTRIGHT)),
         n_drawn=now[ev.Kind.DRAW],
         n_outright=now[ev.Kind.OUTRIGHT],

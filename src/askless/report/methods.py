@@ -36,6 +36,7 @@ def _labelling(job: Summary) -> Iterator[str]:
             "expert's, and were not checked."
         )
     parts = {
+        "asked before the data was last edited": work.n_earlier,
         "chosen by active learning": work.n_taught,
         "chosen by the expert": work.n_volunteered,
         "in an audit that was later given up": work.n_superseded,

@@ -146,6 +146,9 @@ def _add_classes(
         if _FORMULA_ERROR.fullmatch(name):
             cure = "Type the class again, with an apostrophe before it."
             problems.append((reply.line, f"{name} is a spreadsheet's error. {cure}"))
+        elif not is_trusted and loosely(name) in ("x", "unsure"):
+            cure = "For 'cannot tell', write ?. If it is a class, pass --new-classes."
+            problems.append((reply.line, f"{name!r} is not a class. {cure}"))
         elif not is_trusted and (near := catalogue.near_miss(name)) is not None:
             cure = f"Did you mean {near!r}? If it is a class of its own, pass --new-classes."
             problems.append((reply.line, f"{name!r} is not a class. {cure}"))

@@ -78,7 +78,7 @@ class Register:
             return False
         names = {loosely(cell), loosely(UNSURE.value if value is UNSURE else value)}
         # An answer carried over from an earlier version of the data has left its history behind.
-        is_carried = self._log.questions["kind"][question] == ev.Kind.GIVEN
+        is_carried = self._log.questions["kind"][question] in (ev.Kind.GIVEN, ev.Kind.CARRIED)
         return (is_carried and not n_earlier) or any(
             event.via == VIA and names & self._names[event.label]
             for event in self._answers[question][n_earlier:]

@@ -71,7 +71,11 @@ class Lookup:
     def _consistency(self, form: Form) -> Json:
         agrees, records = self._labeler.consistency, self._records()
         rows = [row for row, record in records.items() if not agrees.get(record.question.id, True)]
-        return {"n_repeated": len(agrees), **self._page(rows, records, form)}
+        page = self._page(rows, records, form)
+        for item in page["items"]:
+            again = records[item["row"]].repeated
+            item["again"] = again.value if again is UNSURE else str(again)
+        return {"n_repeated": len(agrees), **page}
 
     def _records(self) -> dict[int, Record]:
         return {record.question.row: record for record in self._labeler.history()}

@@ -51,6 +51,7 @@ function item(entry) {
         h("span.preview", { dir: "auto" }, entry.preview),
         tag(entry),
         h("span.muted", {}, details.filter(Boolean).join(" · ")),
+        entry.again && h("span.note", {}, "The second time: ", h("bdi", {}, entry.again)),
         entry.note && h("span.note", { dir: "auto" }, entry.note),
       ],
       open,
