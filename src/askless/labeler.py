@@ -328,17 +328,13 @@ class Labeler:
                 id_for(log, value)
             was_typed = self._opened.choices.labelled is not None  # So letter case may vary.
             for row, label in known.items():
-                if (
-                    place := self._questions.place_for_row(log, row, ev.Kind.GIVEN)
-                ) not in log.latest:
-                    spelled = (
-                        self.catalogue.spelled(label)
-                        if was_typed and isinstance(label, str)
-                        else None
-                    )
-                    sign(
-                        log, place, id_for(log, label if spelled is None else spelled), "", "given"
-                    )
+                place = self._questions.place_for_row(log, row, ev.Kind.GIVEN)
+                if place in log.latest:
+                    continue
+                if was_typed and isinstance(label, str):
+                    spelled = self.catalogue.spelled(label)
+                    label = label if spelled is None else spelled
+                sign(log, place, id_for(log, label), "", "given")
 
     def _max_answers(self, log: Log) -> int | None:
         return min(filter(None, (self._budget, log.target.max_answers)), default=None)

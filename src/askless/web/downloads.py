@@ -19,9 +19,7 @@ def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:
     folder = Path(tempfile.mkdtemp(prefix="askless-"))
     try:
         if kind == "report":
-            from askless import (
-                report,
-            )  # It is slow to import, and the first question must not wait.
+            from askless import report  # Slow to import, and the first question must not wait.
 
             path = folder / f"{stem}-report.html"
             with export.whole_or_nothing(path) as draft:
