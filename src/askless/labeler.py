@@ -182,7 +182,9 @@ class Labeler:
         self.wait()
         if not self.done and self._pacer.latest is None:
             self._workshop.tools()
-            self._pacer.think(1, self._limit(self._journal.snapshot()))
+            with self._journal.reading() as log:
+                limit = self._limit(log)
+            self._pacer.think(1, limit)
 
     def wait(self) -> None:
         """Return once learning in the background has caught up."""

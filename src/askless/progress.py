@@ -71,9 +71,11 @@ class Gauge:
         self._step = step
 
         max_error, confidence = self._max_error(log, done), log.target.confidence
-        bound = (
-            ledger.gather(log).bound(confidence) if done else ledger.shown_bound(log, confidence)
-        )
+        bound = None
+        if done:
+            bound = float(ledger.gather(log).bound(confidence))
+        elif log.frozen is not None:
+            bound = float(ledger.shown_bound(log, confidence))
         progress = Progress(
             phase="done" if done else "teaching" if log.frozen is None else "auditing",
             n_rows=log.n_rows,
@@ -81,7 +83,7 @@ class Gauge:
             max_error=float(max_error),
             confidence=float(confidence),
             max_answers=budget,
-            bound=float(bound) if done or log.frozen else None,
+            bound=bound,
         )
         if done:
             return replace(progress, n_left=0)

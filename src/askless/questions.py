@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from askless import options
 from askless.classes import NO_ANSWER
 from askless.data.pool import Pool
@@ -54,7 +52,7 @@ class Questions:
 
     def __init__(self, pool: Pool, opened: Opened) -> None:
         self._pool, self._order, self._first_id = pool, opened.order, opened.first_id
-        self._row_at = np.argsort(opened.order)
+        self._row_at = opened.row_at
 
     def at(self, log: Log, place: int) -> Question:
         position = int(self._order[log.questions["row"][place]])

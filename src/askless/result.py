@@ -154,7 +154,7 @@ def deliver(job: Job, stopped: Stop) -> Result:
     max_error = ledger.max_error(log)
     if certificate is None and log.frozen is None and log.target.max_error is None:
         max_error = default_max_error(ids, log.n_rows)  # What a freeze would settle on now.
-    as_input = np.argsort(job.opened.order)
+    as_input = job.opened.row_at
     return Result(
         labels=log.classes.decode(ids[as_input]),
         source=source[as_input],

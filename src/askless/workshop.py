@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,16 +52,14 @@ class Workshop:
         return bool(self._tools) or self.cache.load("features", self.key, peek=True) is not None
 
     def tools(self) -> Tools:
-        return self._get(lambda: self._tools or self._load() or self._make())
+        with self._lock:
+            self._tools = self._tools or self._load() or self._make()
+            return self._tools
 
     def tools_for_new_rows(self) -> Tools:
-        return self._get(
-            lambda: self._tools if self._tools and self._tools.featurizer else self._make()
-        )
-
-    def _get(self, find: Callable[[], Tools]) -> Tools:
         with self._lock:
-            self._tools = find()
+            if self._tools is None or self._tools.featurizer is None:
+                self._tools = self._make()
             return self._tools
 
     def _make(self) -> Tools:

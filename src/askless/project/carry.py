@@ -7,7 +7,7 @@ import numpy as np
 
 from askless import events as ev
 from askless.arrays import Ints
-from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.classes import NO_ANSWER
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
@@ -77,7 +77,7 @@ def _answers(store: Store, old: StoredPool, log: Log) -> tuple[list[int], list[d
                 }
             )
     for label, example in zip(log.examples.tolist(), old.examples, strict=True):
-        if label >= 0 or label == CANNOT_TELL:
+        if label != NO_ANSWER:
             labels.append(label)
             answers.append(example)
     return labels, answers

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,11 @@ class Opened:
     examples: list[dict[str, Any]] = field(default_factory=list)  # Their cells.
     notices: list[str] = field(default_factory=list)
     first_id: int = 0  # Pools share no question ids, so an old id never means a new row.
+
+    @cached_property
+    def row_at(self) -> Ints:
+        """The log's row at each position in the data: the inverse of `order`."""
+        return np.argsort(self.order)
 
 
 def open_in_memory(pool: Pool, choices: Choices, seed: int) -> Opened:

@@ -164,7 +164,7 @@ def _count_classes(result: Result, with_model: bool) -> list[ClassCount]:
 
 def _riskiest(result: Result) -> list[RiskyRow]:
     job = result.job
-    is_unasked = ~job.log.is_asked[np.argsort(job.opened.order)]  # Open ones may yet be answered.
+    is_unasked = ~job.log.is_asked[job.opened.row_at]  # Open ones may yet be answered.
     rows = np.flatnonzero((result.source == "model") & is_unasked)
     riskiest = []
     for row in rows[np.argsort(result.confidence[rows], kind="stable")[:_N_RISKIEST]].tolist():

@@ -29,7 +29,7 @@ class Register:
         if job.opened.hashes is None:
             raise InputError("Sheets need a project to come back to. Pass project=PATH.")
         self._log, self._order, self._hashes = job.log, job.opened.order, job.opened.hashes
-        self._row_at = np.argsort(self._order)
+        self._row_at = job.opened.row_at
         self._by_hash = np.argsort(self._hashes, kind="stable")
         self._sorted = self._hashes[self._by_hash]
 

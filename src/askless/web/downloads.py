@@ -8,24 +8,23 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
 from askless.data import export
-from askless.data.files import Sheet
+from askless.data.files import Sheet, named_after
 from askless.result import Result
 
 KINDS = ("csv", "xlsx", "jsonl", "parquet", "report")
 
 
 def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:
-    stem = Path(file.name.removesuffix(".gz")).stem
     folder = Path(tempfile.mkdtemp(prefix="askless-"))
     try:
         if kind == "report":
             from askless import report  # Slow to import, and the first question must not wait.
 
-            path = folder / f"{stem}-report.html"
+            path = folder / named_after(file, "report.html").name
             with export.whole_or_nothing(path) as draft:
                 draft.write(report.render(result, file.name).encode())
         else:
-            path = folder / f"{stem}-labelled.{kind}"
+            path = folder / named_after(file, f"labelled.{kind}").name
             export.write(path, sheet, result.labels, result.source, result.confidence)
     except BaseException:
         shutil.rmtree(folder)
