@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from askless.audit.certificate import Certificate
     from askless.classes import UNSURE
     from askless.errors import AsklessError, InputError, ProjectError
+    from askless.estimators.cotraining import CoTrainingClassifier
+    from askless.estimators.hybrid import HybridClassifier
     from askless.labeler import Labeler
     from askless.progress import Progress
     from askless.questions import Question
@@ -18,7 +20,9 @@ __all__ = [
     "UNSURE",
     "AsklessError",
     "Certificate",
+    "CoTrainingClassifier",
     "ExpertError",
+    "HybridClassifier",
     "InputError",
     "Labeler",
     "Model",
@@ -32,10 +36,12 @@ __all__ = [
 
 # Names load on first use, so that `askless --help` imports no numerical library.
 _MODULES = ("errors", "classes", "audit.certificate", "result", "labeler", "runner")
+_ESTIMATORS = {"CoTrainingClassifier": "cotraining", "HybridClassifier": "hybrid"}
 
 
 def __getattr__(name: str) -> Any:
-    for module in _MODULES if name in __all__ else ():
+    modules = [f"estimators.{_ESTIMATORS[name]}"] if name in _ESTIMATORS else _MODULES
+    for module in modules if name in __all__ else ():
         if found := getattr(importlib.import_module(f"askless.{module}"), name, None):
             return found
     raise AttributeError(f"module 'askless' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Published experiments, repeated with askless. Each draws one plot for the docs."""
