@@ -105,9 +105,11 @@ class Reader:
         for place, (i, levels) in enumerate(self._levels.items()):
             codes[:, place] = pc.index_in(_words(rows, i), levels).fill_null(-1).to_numpy()
         widths = np.array([len(levels) for levels in self._levels.values()], np.int32)
-        row, place = np.nonzero(codes >= 0)
-        cell = np.array([row, (codes + widths.cumsum() - widths)[row, place]], np.int32)
-        matrix = sparse.csr_array((np.ones(len(row), np.float32), cell), (len(rows), widths.sum()))
+        known = np.nonzero(codes >= 0)
+        cell = np.array([known[0], (codes + widths.cumsum() - widths)[known]], np.int32)
+        matrix = sparse.csr_array(
+            (np.ones_like(cell[0], np.float32), cell), (len(rows), widths.sum())
+        )
         return matrix, np.repeat(np.arange(len(widths)), widths)
 
     def _counts(self, rows: Pool) -> list[Any]:
@@ -158,8 +160,11 @@ def _numbers(pool: Pool, columns: list[int]) -> Floats:
 
 
 def _words(pool: Pool, i: int) -> pa.Array:
-    is_table = isinstance(pool.cells, pa.Table)
-    return cells.words(pool.cells.column(i) if is_table else pa.chunked_array([pool.column(i)]))
+    if not isinstance(pool.cells, pa.Table):
+        return cells.words(pa.chunked_array([pool.column(i)]))
+    column = pool.cells.column(i)
+    is_coded = pa.types.is_dictionary(column.type)
+    return cells.words(column.cast(column.type.value_type) if is_coded else column)
 
 
 def _commonest(words: pa.Array) -> pa.Array:

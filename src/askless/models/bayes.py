@@ -17,6 +17,7 @@ from scipy import sparse
 from askless.arrays import Floats, Ints
 
 _CHUNK = 2**17  # Cells worked on at once, so that temporary arrays stay in the processor's cache.
+_MAX_DENSE_LEVELS = 256
 _CENTRE_ROWS = 0.1  # Each class starts with this many rows at the centre, so none lacks a mean.
 
 
@@ -39,8 +40,8 @@ class Blocks:
 
     @cached_property
     def matrix(self) -> Any:
-        """All the columns side by side. Sparse only where there are counts."""
-        if self.counts.shape[1]:
+        """All the columns side by side. Sparse where there are counts, or many levels."""
+        if self.counts.shape[1] or self.levels.shape[1] > _MAX_DENSE_LEVELS:
             parts = [sparse.csr_array(self.numbers), self.levels, self.counts]
             return sparse.hstack(parts, format="csr")
         if self.levels.shape[1]:

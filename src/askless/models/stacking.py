@@ -4,8 +4,6 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 
-_PRIOR_SPREAD = 0.5
-
 
 def softmax(scores: Floats) -> Floats:
     """Turn scores into probabilities along the first axis.
@@ -17,11 +15,24 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(proba)
 
 
-def stack(held_out: Floats, labels: Ints, prior: Floats) -> Floats:
+def judged(labels: Ints) -> Ints:
+    """Return the rows that make a record. No model can predict a class's only row without it."""
+    return np.flatnonzero(np.bincount(labels)[labels] > 1)
+
+
+def log_loss(scores: Floats, labels: Ints) -> float:
+    """Return -Σ log softmax(scores)[label], for `scores` of shape (n_classes, n_rows)."""
+    scores = scores - scores.max(axis=0)
+    losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(labels))]
+    return float(losses.sum(dtype=np.float64))
+
+
+def stack(held_out: Floats, labels: Ints, prior: Floats, *, spread: float = 0.5) -> Floats:
     """Return the weights w under which softmax(Σ w_j held_out_j) best predicts `labels`.
 
     `held_out` has shape (n_models, n_classes, n_rows). Each log w_j has a normal prior around
-    log `prior_j`. The weights' sum sets how sure the blend is, so this calibrates it as well.
+    log `prior_j`, with standard deviation `spread`. The weights' sum sets how sure the blend is,
+    so this calibrates it as well.
     """
     scores = held_out.astype(np.float64)
     earned = scores[:, labels, np.arange(len(labels))].sum(axis=1)
@@ -33,8 +44,8 @@ def stack(held_out: Floats, labels: Ints, prior: Floats) -> Floats:
         covariance = np.tensordot(weighted, scores, ([1, 2], [1, 2])) - expected @ expected.T
         slope = weights * (expected.sum(axis=1) - earned)
         curvature = covariance * np.outer(weights, weights)
-        curvature += np.diag(np.maximum(slope, 0) + _PRIOR_SPREAD**-2)
-        step = np.linalg.solve(curvature, slope + log_ratio / _PRIOR_SPREAD**2)
+        curvature += np.diag(np.maximum(slope, 0) + spread**-2)
+        step = np.linalg.solve(curvature, slope + log_ratio / spread**2)
         size = np.abs(step).max()
         log_ratio -= step / max(1, 2 * size)
         if size < 0.01:
