@@ -1,0 +1,258 @@
+"""Views of the same rows that teach one another: co-EM, and Blum and Mitchell's procedure.
+
+Scores and weights have shape (n_classes, n_rows). `rows` are the labelled rows of the pool, and
+their `labels` run from 0 to `n_classes` - 1. A procedure yields a model after each round.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.models.centroids import CentroidView
+from askless.models.folds import splits
+from askless.models.stacking import softmax
+
+_SHARPNESS = 2.0  # The spread of the scores that become soft labels.
+_ANCHOR = 0.3  # The say that the labelled rows' own model keeps, where the other views have 1.
+_LEAST_SAY = 0.02
+_SETTLED = 0.002  # Co-EM ends when soft labels move less than this in a round, on average.
+_PAPER_POOL = 75
+_MAX_QUOTA = 20
+
+
+class Model(Protocol):
+    def scores(self, X: Any, /) -> Floats:
+        """Score each class for each row. A row that is empty scores 0 throughout."""
+
+
+class View(Protocol):
+    """Some columns of the pool, and a way to learn from them."""
+
+    @property
+    def X(self) -> Any: ...
+
+    def fit(self, rows: Ints, labels: Ints, n_classes: int) -> Model: ...
+
+    def fit_softly(self, weights: Floats) -> tuple[Model, Floats]:
+        """Learn from each row's share in each class. Also score each row without its shares."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One model a view, and how their scores add up."""
+
+    models: Sequence[Model]
+    says: Floats
+    centres: Floats  # Of each model's scores.
+    offsets: Floats  # One for each class.
+
+    def scores(self, Xs: Sequence[Any]) -> Floats:
+        """Score rows, given each view's columns of them."""
+        total = self.offsets[:, None]
+        for model, say, centre, X in zip(self.models, self.says, self.centres, Xs, strict=True):
+            total = total + say * _centred(model.scores(X), centre)
+        return total
+
+
+@dataclass(frozen=True)
+class Round:
+    panel: Panel
+    added: Ints  # The rows that got their first pseudo-label.
+    # Scores for each row of the pool, made without it, where they come free: the panel's, and
+    # each view's.
+    held_out: Floats | None = None
+    opinions: Floats | None = None
+
+
+def co_em(
+    views: Sequence[View],
+    rows: Ints,
+    labels: Ints,
+    n_classes: int,
+    anchor: Floats | None = None,
+    keep_proportions: bool = False,
+) -> Iterator[Round]:
+    """Refit each view in turn on the soft labels that the other views give to all rows.
+
+    Three things keep it from drifting. A view scores each row without that row's soft label, so it
+    cannot hand back what it was told. Its say is its agreement with the rest. And `anchor`, the
+    scores of a model that knows only the true labels, keeps a say in every round.
+
+    Class offsets make the soft labels of `rows` add up to their true counts, which is sound however
+    those rows were chosen. With `keep_proportions`, the whole pool gets those shares instead.
+
+    References
+    ----------
+    Nigam and Ghani (2000), Analyzing the effectiveness and applicability of co-training, CIKM.
+    """
+    n_rows = views[0].X.shape[0]
+    truth = (np.arange(n_classes)[:, None] == labels).astype(np.float32)
+    reference = np.arange(n_rows) if keep_proportions else rows
+
+    def calibrated(scores: Floats) -> tuple[Floats, float, Floats]:
+        scale = _SHARPNESS / spread(scores)
+        offsets = _offsets(scale * scores[:, reference], truth.mean(axis=1))
+        soft = softmax(scale * scores + offsets[:, None])
+        soft[:, rows] = truth
+        return soft, scale, offsets
+
+    soft = np.zeros((n_classes, n_rows), np.float32)
+    soft[:, rows] = truth
+    voices = [_Voice(*view.fit_softly(soft)) for view in views]
+    anchor = _ANCHOR * standard(sum(v.opinion for v in voices) if anchor is None else anchor)
+    says = np.ones(len(views), np.float32)
+    added = np.setdiff1d(np.arange(n_rows), rows)
+    while True:
+        for i, view in enumerate(views):
+            others = [j for j in range(len(views)) if j != i] or [i]
+            teacher = standard(sum(says[j] * voices[j].opinion for j in others)) + anchor
+            voices[i] = _Voice(*view.fit_softly(calibrated(teacher)[0]))
+            says[i] = max(_LEAST_SAY, (voices[i].opinion * teacher).mean() / spread(teacher))
+
+        opinions = np.array([voice.opinion for voice in voices])
+        total = np.tensordot(says, opinions, 1)
+        before, (soft, scale, offsets) = soft, calibrated(total)
+        scales = scale * says / np.array([voice.spread for voice in voices], np.float32)
+        centres = np.array([voice.centre for voice in voices])
+        panel = Panel([voice.model for voice in voices], scales, centres, offsets)
+        yield Round(panel, added, scale * total + offsets[:, None], opinions)
+        added = added[:0]
+        if np.abs(soft - before).sum() < 2 * _SETTLED * n_rows:
+            return
+
+
+class _Voice:
+    """A model, and its held-out scores for the pool with mean 0 and spread 1."""
+
+    def __init__(self, model: Model, held_out: Floats) -> None:
+        self.model = model
+        self.centre = _centre(held_out)
+        centred = _centred(held_out, self.centre)
+        self.spread = spread(centred)
+        self.opinion = centred / self.spread
+
+
+def blum_mitchell(
+    views: Sequence[View],
+    rows: Ints,
+    labels: Ints,
+    n_classes: int,
+    *,
+    pool_size: int | None,
+    rng: np.random.Generator,
+) -> Iterator[Round]:
+    """Let each view label the rows of a small working pool that it is surest of, and refill it.
+
+    A view labels one row of the rarest class a round, and of the others in proportion. The views'
+    scores are added, which multiplies their probabilities.
+
+    References
+    ----------
+    Blum and Mitchell (1998), Combining labeled and unlabeled data with co-training, COLT.
+    """
+    counts = np.bincount(labels, minlength=n_classes)
+    quotas = np.round(counts / counts[counts > 0].min()).clip(max=_MAX_QUOTA).astype(int)
+    pool_size = pool_size or max(_PAPER_POOL, 9 * len(views) * int(quotas.sum()))
+    waiting = rng.permutation(np.setdiff1d(np.arange(views[0].X.shape[0]), rows))
+    ones, zeros = np.ones(len(views), np.float32), np.zeros((len(views), n_classes), np.float32)
+    models = [view.fit(rows, labels, n_classes) for view in views]
+    while len(waiting):
+        pool = waiting[:pool_size]
+        given = np.full(len(pool), -1)
+        for view, model in zip(views, models, strict=True):
+            _claim(given, model.scores(view.X[pool]), quotas)
+        taken = np.flatnonzero(given >= 0)
+        if not len(taken):
+            return
+        rows, labels = np.append(rows, pool[taken]), np.append(labels, given[taken])
+        waiting = np.delete(waiting, taken)
+        models = [view.fit(rows, labels, n_classes) for view in views]
+        yield Round(Panel(models, ones, zeros, zeros[0]), pool[taken])
+
+
+def _claim(given: Ints, scores: Floats, quotas: Ints) -> None:
+    """Give each class its quota of the rows that have no label yet, by their margin for it."""
+    second, best = np.sort(scores, axis=0)[-2:]
+    margins = scores - np.where(scores == best, second, best)
+    has_opinion = scores.any(axis=0)
+    for label in np.argsort(quotas, kind="stable"):
+        free = np.flatnonzero((given < 0) & has_opinion)
+        given[free[np.argsort(-margins[label, free], kind="stable")[: quotas[label]]]] = label
+
+
+class CoTrained:
+    """A few rounds of co-EM on the labelled rows and a sample of the rest.
+
+    Like the learner's other members, and unlike the rest of this module, `scores` and `held_out`
+    have shape (n_rows, n_classes). `held_out` comes from repeating it all without a fold of the
+    labels. Leaving a row out of the last fit is not enough: its label has shaped the soft labels.
+    """
+
+    def __init__(
+        self,
+        views: Sequence[CentroidView],
+        rows: Ints,
+        labels: Ints,
+        n_classes: int,
+        rng: np.random.Generator,
+        *,
+        n_rounds: int = 2,
+        n_folds: int = 3,
+        pool_size: int = 1_500,
+        keep_proportions: bool = False,
+    ) -> None:
+        pool = working_pool(views[0].X.shape[0], rows, pool_size, rng)
+        views = [view[pool] for view in views]
+
+        def fit(shown: Ints) -> Panel:
+            rounds = co_em(views, shown, labels[shown], n_classes, None, keep_proportions)
+            return list(islice(rounds, n_rounds))[-1].panel
+
+        self._panel = fit(np.arange(len(rows)))
+        self.held_out: Floats = np.zeros((len(rows), n_classes), np.float32)
+        for shown, held in splits(labels, n_folds):
+            self.held_out[held] = fit(shown).scores([view.X[held] for view in views]).T
+
+    def scores(self, Xs: Sequence[Any]) -> Floats:
+        return self._panel.scores(Xs).T
+
+
+def working_pool(n_rows: int, rows: Ints, size: int, rng: np.random.Generator) -> Ints:
+    """Return `rows`, followed by at most `size` of the others, drawn at random."""
+    others = np.delete(np.arange(n_rows), rows)
+    if len(others) > size:
+        others = np.sort(rng.choice(others, size, replace=False))
+    return np.append(rows, others)
+
+
+def standard(scores: Any) -> Floats:
+    """Give each class's and each row's scores mean 0, and all of them spread 1."""
+    centred = _centred(scores, _centre(scores))
+    return centred / spread(centred)
+
+
+def spread(scores: Floats) -> float:
+    """Return the root mean square of `scores`, or 1 if they are all but zero."""
+    size = float(np.linalg.norm(scores) / np.sqrt(scores.size))
+    return size if size > 1e-9 else 1.0
+
+
+def _centre(scores: Floats) -> Floats:
+    return np.asarray(scores.sum(axis=1) / max(1, int(scores.any(axis=0).sum())))
+
+
+def _centred(scores: Floats, centre: Floats) -> Floats:
+    centred = scores - centre[:, None] * scores.any(axis=0)
+    return np.asarray(centred - centred.mean(axis=0))
+
+
+def _offsets(scores: Floats, shares: Floats) -> Floats:
+    """Return what to add to each class's scores so that its mean probability nears its share."""
+    odds, factors, shares = softmax(scores) + 1e-9, np.ones_like(shares), shares + 1e-6
+    for _ in range(6):
+        factors = shares * odds.shape[1] / (odds @ (1 / (factors @ odds)))
+    return np.asarray(np.log(factors))
