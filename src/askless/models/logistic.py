@@ -80,14 +80,15 @@ class Logistic:
 
         n_near = min(n_rows, max(_NEAR_ROWS, 4 * n_rows // n_classes))
         is_near = (proba >= np.partition(proba, -n_near)[:, [-n_near]]) | (self._targets > 0)
+        shared = 0.0
         if not is_near.all():
-            shared = curvature.mean(where=~is_near)
+            shared = float(curvature.mean(where=~is_near))
             design = design @ _inverse_root(shared * (design.T @ design)).T
-            curvature -= shared
+        variances = np.tile(np.square(design).sum(axis=1), (n_classes, 1))
         for c, rows in enumerate(map(np.flatnonzero, is_near)):
-            variances = _held_out_variances(design[rows], curvature[c, rows])
-            scores[rows, c] += excess[c, rows] * variances
-        return scores
+            variances[c, rows] = _held_out_variances(design[rows], curvature[c, rows] - shared)
+        variances /= 1 - shared * variances  # The row's own part of what is shared.
+        return np.asarray(scores + (excess * variances).T, scores.dtype)
 
     def _design(self) -> Floats:
         """Return a narrow Z such that ZZᵀ is the prior covariance of the training rows' scores."""
