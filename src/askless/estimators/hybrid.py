@@ -120,11 +120,13 @@ def _encode(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
     """Return the classes, and each row's place among them."""
     if y is None:
         raise InputError("HybridClassifier requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    given, y = np.asarray(y, object).ravel(), column_or_1d(y, warn=True)
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows:,} rows and y has {len(y):,}. Pass one label a row.")
-    if any(is_blank(label) or label in (np.inf, -np.inf) for label in y.tolist()):
+    if any(is_blank(label) or label in (np.inf, -np.inf) for label in given):
         raise InputError("Some labels are empty. Drop those rows, or use CoTrainingClassifier.")
+    if len({isinstance(label, str) for label in given}) > 1:
+        raise InputError("The labels mix strings and numbers. Give them all one type.")
     if type_of_target(y, "y", raise_unknown=True) == "continuous":
         raise InputError("The labels are continuous. Round them, or group them into classes.")
     classes, labels = np.unique(y, return_inverse=True)
