@@ -241,7 +241,7 @@ def test_mixed_columns_with_empty_cells_survive_cloning_and_pickling(form, rng):
 
 
 def test_each_column_gets_the_role_that_its_cells_suggest(rng):
-    frame = pd.DataFrame(tickets(rng)[0]).assign(code=pd.Categorical(np.arange(60) % 3), flag=True)
+    frame = pd.DataFrame(tickets(rng)[0]).assign(code=pd.cut(np.arange(60), 3), flag=True)
     pool = load(frame)
 
     assert list(Reader(pool).roles.values()) == ["number", "category", "text", *["category"] * 2]

@@ -163,8 +163,10 @@ def _words(pool: Pool, i: int) -> pa.Array:
     if not isinstance(pool.cells, pa.Table):
         return cells.words(pa.chunked_array([pool.column(i)]))
     column = pool.cells.column(i)
-    is_coded = pa.types.is_dictionary(column.type)
-    return cells.words(column.cast(column.type.value_type) if is_coded else column)
+    if not pa.types.is_dictionary(column.type):
+        return cells.words(column)
+    coded = column.combine_chunks()
+    return cells.words(pa.chunked_array([coded.dictionary])).take(coded.indices).fill_null("")
 
 
 def _commonest(words: pa.Array) -> pa.Array:
