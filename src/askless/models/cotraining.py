@@ -7,7 +7,7 @@ their `labels` run from 0 to `n_classes` - 1. A procedure yields a model after e
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class Panel:
     centres: Floats  # Of each model's scores.
     offsets: Floats  # One for each class.
 
+    @classmethod
+    def fit(cls, views: Sequence[View], rows: Ints, labels: Ints, n_classes: int) -> Self:
+        """Fit each view on hard labels. Adding their scores multiplies their probabilities."""
+        models = [view.fit(rows, labels, n_classes) for view in views]
+        zeros = np.zeros((len(views), n_classes), np.float32)
+        return cls(models, np.ones(len(views), np.float32), zeros, zeros[0])
+
     def scores(self, Xs: Sequence[Any]) -> Floats:
         """Score rows, given each view's columns of them."""
         total = self.offsets[:, None]
@@ -62,10 +69,7 @@ class Panel:
 class Round:
     panel: Panel
     added: Ints  # The rows that got their first pseudo-label.
-    # Scores for each row of the pool, made without it, where they come free: the panel's, and
-    # each view's.
-    held_out: Floats | None = None
-    opinions: Floats | None = None
+    opinions: Floats | None = None  # Each view's held-out scores for the pool, if they came free.
 
 
 def co_em(
@@ -114,12 +118,11 @@ def co_em(
             says[i] = max(_LEAST_SAY, (voices[i].opinion * teacher).mean() / spread(teacher))
 
         opinions = np.array([voice.opinion for voice in voices])
-        total = np.tensordot(says, opinions, 1)
-        before, (soft, scale, offsets) = soft, calibrated(total)
+        before, (soft, scale, offsets) = soft, calibrated(np.tensordot(says, opinions, 1))
         scales = scale * says / np.array([voice.spread for voice in voices], np.float32)
         centres = np.array([voice.centre for voice in voices])
         panel = Panel([voice.model for voice in voices], scales, centres, offsets)
-        yield Round(panel, added, scale * total + offsets[:, None], opinions)
+        yield Round(panel, added, opinions)
         added = added[:0]
         if np.abs(soft - before).sum() < 2 * _SETTLED * n_rows:
             return
@@ -147,8 +150,7 @@ def blum_mitchell(
 ) -> Iterator[Round]:
     """Let each view label the rows of a small working pool that it is surest of, and refill it.
 
-    A view labels one row of the rarest class a round, and of the others in proportion. The views'
-    scores are added, which multiplies their probabilities.
+    A view labels one row of the rarest class a round, and of the others in proportion.
 
     References
     ----------
@@ -158,20 +160,19 @@ def blum_mitchell(
     quotas = np.round(counts / counts[counts > 0].min()).clip(max=_MAX_QUOTA).astype(int)
     pool_size = pool_size or max(_PAPER_POOL, 9 * len(views) * int(quotas.sum()))
     waiting = rng.permutation(np.setdiff1d(np.arange(views[0].X.shape[0]), rows))
-    ones, zeros = np.ones(len(views), np.float32), np.zeros((len(views), n_classes), np.float32)
-    models = [view.fit(rows, labels, n_classes) for view in views]
+    panel = Panel.fit(views, rows, labels, n_classes)
     while len(waiting):
         pool = waiting[:pool_size]
         given = np.full(len(pool), -1)
-        for view, model in zip(views, models, strict=True):
+        for view, model in zip(views, panel.models, strict=True):
             _claim(given, model.scores(view.X[pool]), quotas)
         taken = np.flatnonzero(given >= 0)
         if not len(taken):
             return
         rows, labels = np.append(rows, pool[taken]), np.append(labels, given[taken])
         waiting = np.delete(waiting, taken)
-        models = [view.fit(rows, labels, n_classes) for view in views]
-        yield Round(Panel(models, ones, zeros, zeros[0]), pool[taken])
+        panel = Panel.fit(views, rows, labels, n_classes)
+        yield Round(panel, pool[taken])
 
 
 def _claim(given: Ints, scores: Floats, quotas: Ints) -> None:

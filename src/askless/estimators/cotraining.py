@@ -1,0 +1,320 @@
+"""A classifier whose views of the data teach one another, from few labels and many rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier, is_regressor
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from askless import threads
+from askless.arrays import Floats, Ints
+from askless.classes import is_blank
+from askless.errors import InputError, suggest
+from askless.estimators import views as viewing
+from askless.estimators.inputs import checked
+from askless.models import positives, stopping
+from askless.models.centroids import CentroidView
+from askless.models.cotraining import Panel, Round, View, blum_mitchell, co_em, working_pool
+from askless.models.expansion import expansion
+from askless.models.stacking import softmax
+
+_METHODS = ("co-em", "blum-mitchell", "positives")
+_POOL, _POOL_FOR_ESTIMATORS = 40_000, 4_000
+_BATCH = 20_000
+
+
+class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns from labelled and unlabelled rows, where groups of columns each tell the class.
+
+    `X` may be an array, a sparse matrix, or a frame of numbers, categories and texts. In `y`, None,
+    NaN or a blank marks an unlabelled row. Every other value is a class, -1 included.
+
+    Parameters
+    ----------
+    views : list, optional
+        Each view is a column's name or position, a list of those, or a slice. Other columns are
+        not used. By default each text column is a view and the rest are one; with no text, the
+        columns are halved.
+    estimator : estimator or list of them, optional
+        For all views, or one for each. The default is a nearest-centroid rule. For "positives" it
+        is a novelty detector, and by default the smallest box around the rows.
+    method : "co-em", "blum-mitchell" or "positives"
+    stop_early : bool
+        Stop before accuracy turns down, and lean on a supervised model where that does better.
+    max_rounds : int
+    pool_size : int, optional
+        How many unlabelled rows to work on at once.
+    keep_proportions : bool
+        For "co-em": give the unlabelled rows the class shares of the labelled ones.
+    positive : label, optional
+        For "positives": the class to grow. Needed if `y` has two, other than 0 and 1.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    views_ : list of lists
+        The positions of each view's columns.
+    n_rounds_ : int
+    added_ : list of arrays
+        For each round, the positions of the rows that got their first pseudo-label in it.
+    stop_reason_ : str
+        "settled", "max_rounds", "turned down", "views disagree" or "nothing to learn".
+    held_out_errors_ : array
+        The share of held-out labels missed by the supervised model, then after each round tried.
+    cotrained_share_ : float
+        The co-trained model's part in the predictions. The supervised model has the rest.
+    agreement_ : float
+        The correlation of the views' scores. Near 0, they have nothing to teach one another.
+
+    Examples
+    --------
+    >>> X = [["goal", "match"], ["vote", "party"], ["goal", "team"], ["vote", "law"]] * 5
+    >>> y = ["sport", "politics"] + [None] * 18
+    >>> model = CoTrainingClassifier(views=[0, 1]).fit(X, y)
+    >>> model.predict([["new", "team"], ["new", "law"]]).tolist()
+    ['sport', 'politics']
+    """
+
+    def __init__(
+        self,
+        views: Any = None,
+        estimator: Any = None,
+        *,
+        method: str = "co-em",
+        stop_early: bool = True,
+        max_rounds: int = 30,
+        pool_size: int | None = None,
+        keep_proportions: bool = False,
+        positive: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.views = views
+        self.estimator = estimator
+        self.method = method
+        self.stop_early = stop_early
+        self.max_rounds = max_rounds
+        self.pool_size = pool_size
+        self.keep_proportions = keep_proportions
+        self.positive = positive
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows that `y` labels, and from the rest."""
+        self._check_options()
+        pool = checked(self, X, reset=True)
+        rows, known = _labelled(y, len(pool))
+        self.classes_, labels = np.unique(known, return_inverse=True)
+        self.views_ = viewing.find_views(pool, self.views)
+        rng = self._generator()
+        estimators = self._estimators(rng)
+
+        rows = working_pool(len(pool), rows, self._n_unlabelled(len(pool)), rng)
+        pool = pool.take(rows)
+        pairs = zip(estimators, self.views_, strict=True)
+        self._readers = [viewing.reader_for(e, pool, columns) for e, columns in pairs]
+        Xs = [read(pool) for read in self._readers]
+        with threads.suited_to(len(pool)):
+            learn = self._grow if self.method == "positives" else self._cotrain
+            self._outcome = outcome = learn(estimators, Xs, labels, rng)
+
+        self.added_ = [rows[added] for added in outcome.added]
+        self.n_rounds_, self.stop_reason_ = len(outcome.added), outcome.reason
+        self.held_out_errors_, self.cotrained_share_ = outcome.record, float(outcome.share)
+        self.agreement_ = outcome.agreement
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's chance of being in each of `classes_`."""
+        check_is_fitted(self, "n_rounds_")
+        pool = checked(self, X, reset=False)
+        batches = map(pool.take, np.array_split(np.arange(len(pool)), 1 + len(pool) // _BATCH))
+        scores = [self._outcome.scores([read(rows) for read in self._readers]) for rows in batches]
+        return softmax(np.hstack(scores, dtype=np.float64)).T
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows that `y` labels."""
+        predicted = self.predict(X)
+        rows, known = _labelled(y, len(predicted))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(predicted[rows] == known, weights=weights))
+
+    def expansion(self, X: Any) -> float:
+        """Measure on `X` how far the views differ within a class, from 0 (copies) to 1.
+
+        Co-training can help when this and `agreement_` are both well above 0. It needs no labels,
+        and is NaN for a single view or under 20 rows a class.
+        """
+        predicted, pool = self.predict(X), checked(self, X, reset=False)
+        classes = [self.positive_] if self.method == "positives" else self.classes_
+        groups = [np.flatnonzero(predicted == label) for label in classes]
+        Xs = [viewing.Features(pool, columns)(pool) for columns in self.views_]
+        with threads.suited_to(len(pool)):
+            return expansion(Xs, groups, self._generator())
+
+    def _cotrain(
+        self, estimators: list[Any], Xs: list[Any], labels: Ints, rng: np.random.Generator
+    ) -> stopping.Outcome:
+        n_classes, seed = len(self.classes_), rng.integers(2**32)
+        if n_classes == 1:
+            return stopping.Outcome([(1, _OneClass())], "nothing to learn")
+        views: list[View] = [
+            CentroidView.of(X) if estimator is None else viewing.EstimatorView(estimator, X)
+            for estimator, X in zip(estimators, Xs, strict=True)
+        ]
+        are_matrices = all(isinstance(r, viewing.Features | viewing.Numbers) for r in self._readers)
+        is_joint = are_matrices and not isinstance(self.estimator, list | tuple)
+        has_unlabelled = len(labels) < Xs[0].shape[0]
+
+        def start(rows: Ints) -> tuple[stopping.Scorer, Iterator[Round]]:
+            task = views, rows, labels[rows], n_classes
+            supervised: stopping.Scorer = (
+                viewing.Together(estimators[0], [X[rows] for X in Xs], labels[rows], n_classes)
+                if is_joint
+                else Panel.fit(*task)
+            )
+            if not has_unlabelled:
+                return supervised, iter(())
+            if self.method == "co-em":
+                return supervised, co_em(*task, supervised.scores(Xs), self.keep_proportions)
+            order = np.random.default_rng(seed)
+            return supervised, blum_mitchell(*task, pool_size=self.pool_size, rng=order)
+
+        run = stopping.run_warily if self.stop_early and has_unlabelled else stopping.run
+        return run(start, Xs, labels, self.max_rounds)
+
+    def _grow(
+        self, estimators: list[Any], Xs: list[Any], labels: Ints, rng: np.random.Generator
+    ) -> stopping.Outcome:
+        seen = self.classes_.tolist()
+        self.positive_, self.classes_ = _positive_and_classes(seen, self.positive)
+        learners = [positives.Box if e is None else partial(viewing.Fitted, e) for e in estimators]
+        is_positive = labels == seen.index(self.positive_)
+        grown = positives.run(
+            learners, Xs, is_positive, self.max_rounds, stop_early=self.stop_early
+        )
+        sign = 1 if self.classes_[1] == self.positive_ else -1
+        return replace(grown, parts=[(sign * weight, model) for weight, model in grown.parts])
+
+    def _check_options(self) -> None:
+        if self.method not in _METHODS:
+            cure = suggest(str(self.method), _METHODS)
+            raise InputError(f"There is no method {self.method!r}. {cure}")
+        sizes = {"max_rounds": self.max_rounds, "pool_size": self.pool_size}
+        for name, value in sizes.items():
+            is_default = name == "pool_size" and value is None
+            if not is_default and not (isinstance(value, int | np.integer) and value > 0):
+                raise InputError(f"{name} is {value!r}. Pass a whole number, 1 or more.")
+        if self.positive is not None and self.method != "positives":
+            raise InputError("positive= is only for method='positives'. Pass both, or neither.")
+
+    def _generator(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.RandomState):
+            return np.random.default_rng(self.random_state.randint(2**31))
+        return np.random.default_rng(self.random_state)
+
+    def _estimators(self, rng: np.random.Generator) -> list[Any]:
+        """Return one estimator a view, each with a seed wherever the user gave none."""
+        n_views, is_list = len(self.views_), isinstance(self.estimator, list | tuple)
+        given = list(self.estimator) if is_list else [self.estimator] * n_views
+        if len(given) != n_views:
+            raise InputError(
+                f"There are {n_views} views and {len(given)} estimators. Pass one, or one a view."
+            )
+        return [e if e is None else _seeded(self._suitable(e), rng) for e in given]
+
+    def _suitable(self, estimator: Any) -> Any:
+        if isinstance(estimator, type) or not all(
+            hasattr(estimator, m) for m in ("fit", "predict")
+        ):
+            raise InputError(
+                f"{estimator!r} cannot fit and predict. Pass an estimator, such as MultinomialNB()."
+            )
+        is_described = hasattr(estimator, "__sklearn_tags__")
+        if is_described and self.method == "positives" and is_classifier(estimator):
+            raise InputError(
+                f"{estimator!r} needs two classes. For method='positives', pass a novelty "
+                "detector, such as OneClassSVM()."
+            )
+        if is_described and is_regressor(estimator):
+            raise InputError(f"{estimator!r} predicts numbers. Pass a classifier.")
+        return estimator
+
+    def _n_unlabelled(self, n_rows: int) -> int:
+        """Blum and Mitchell's `pool_size` is a window that moves along these rows."""
+        if self.method == "co-em":
+            return self.pool_size or (_POOL if self.estimator is None else _POOL_FOR_ESTIMATORS)
+        if self.method == "positives":
+            return self.pool_size or n_rows
+        return max(_POOL, 2 * (self.pool_size or 0))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.classifier_tags.multi_class = self.method != "positives"
+        return tags
+
+
+class _OneClass:
+    def scores(self, Xs: Sequence[Any]) -> Floats:
+        return np.zeros((1, Xs[0].shape[0]))
+
+
+def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    params = estimator.get_params()
+    unset = [name for name in params if name.endswith("random_state") and params[name] is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, int(rng.integers(2**31))))
+
+
+def _labelled(y: Any, n_rows: int) -> tuple[Ints, NDArray[Any]]:
+    """Return the rows that have a label, and those labels."""
+    if y is None:
+        raise InputError("CoTrainingClassifier requires y to be passed, but the target y is None.")
+    # By way of a list, since an array would turn whole numbers into floats, or NaN into "nan".
+    y = y.to_list() if hasattr(y, "to_list") else y
+    y = np.asarray(y, object if isinstance(y, Sequence) else None)
+    values = column_or_1d(y, warn=True).tolist()
+    if len(values) != n_rows:
+        raise InputError(
+            f"X has {n_rows:,} rows and y has {len(values):,}. "
+            "Pass one label a row, with None where there is none."
+        )
+    rows = np.flatnonzero([value is not None and not is_blank(value) for value in values])
+    known = [values[row] for row in rows]
+    if not known:
+        raise InputError("No row has a label. Label at least one row of each class.")
+    if len({isinstance(label, str) for label in known}) > 1:
+        raise InputError(
+            "The labels mix text and numbers. Use one kind, and None for an unlabelled row."
+        )
+    if any(isinstance(label, float) and not label.is_integer() for label in known):
+        raise InputError("The labels are continuous. Round them, or group them into classes.")
+    return rows, np.array(known)
+
+
+def _positive_and_classes(seen: list[Any], positive: Any) -> tuple[Any, NDArray[Any]]:
+    """Settle which class to grow. If there is no other, make up a name for the rest."""
+    if len(seen) > 2:
+        raise InputError(
+            f"Only binary classification is supported by method='positives', and y has {len(seen)} "
+            "classes. Merge all but one, or use method='co-em'."
+        )
+    if positive is None and len(seen) == 2 and seen != [0, 1]:
+        raise InputError(f"Say which class to grow: positive={seen[0]!r} or positive={seen[1]!r}.")
+    if positive is not None and positive not in seen:
+        raise InputError(
+            f"No row is labelled {positive!r}. {suggest(str(positive), map(str, seen))}"
+        )
+    positive = seen[-1 if positive is None else seen.index(positive)]
+    rest = f"not {positive}" if isinstance(positive, str) else type(positive)(not positive)
+    return positive, np.unique(seen if len(seen) == 2 else [positive, rest])
