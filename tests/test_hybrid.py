@@ -153,6 +153,16 @@ def test_the_penalty_lightens_when_the_labels_need_it(rng):
     assert np.mean(scores.argmax(axis=1) != labels[300:]) < 0.1
 
 
+def test_the_penalty_stays_heavy_where_many_classes_could_be_separated_by_chance(rng):
+    X, labels = blobs(rng, 2400, 100, 10, apart=0.25)
+
+    model = TunedLogistic(X[:400], labels[:400], 10)
+
+    tight = Logistic(X[:400], labels[:400], 10, freedom=2)
+    losses = [log_loss(each.scores(X[400:]).T, labels[400:]) for each in (model, tight)]
+    assert losses[0] < 1.1 * losses[1]
+
+
 def test_stacking_with_a_wide_prior_finds_the_optimum(rng):
     labels, prior = rng.integers(3, size=80), np.array([0.1, 0.7])
     held_out = rng.normal(size=(2, 3, 80)) + np.multiply.outer([1.5, 0.2], np.eye(3)[labels].T)

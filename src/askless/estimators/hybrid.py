@@ -19,8 +19,8 @@ from askless.models.folds import Folds
 from askless.models.logistic import TunedLogistic
 from askless.models.stacking import judged, softmax, stack
 
-_PRIOR = np.array([0.12, 0.7])
-_PRIOR_SPREAD = 1.5
+_PRIOR = np.array([0.1, 0.7])
+_PRIOR_SPREAD = 2.0
 _PLAUSIBLE_SPREAD = 1.5  # Of one row's scores across the classes.
 _N_FOLDS = 5
 

@@ -12,11 +12,12 @@ from askless.models.folds import splits
 from askless.models.stacking import judged, log_loss, softmax
 
 _INTERCEPT_SPREAD = 1.5
-_FREEDOMS = 1.5 * 3.0 ** np.arange(6)
-_STEP_COST = 0.5  # The log loss that each step toward a lighter penalty must save.
+# Freedoms to try, each with a handicap in log loss: a short record should not lead to an extreme.
+_LADDER = ((0.7, 2.0), (2, 0.0), (6, 0.5), (18, 1.0), (54, 1.5), (162, 2.0))
 _MAX_SIDE = 1_500  # Of a matrix to factor. Beyond it, folds are cheaper.
 _NEAR_ROWS = 128
 _N_FOLDS = 5
+_ROWS_FOR_FOLDS = 100
 
 
 class Logistic:
@@ -67,10 +68,12 @@ class Logistic:
         v_ic is that score's variance given the other rows. Classes are treated apart, each with
         the curvature p (1 - p) k / (k - 1), which loses nothing when there are k = 2. Among many
         classes, each heeds the rows nearest to it, and the rest share one mean curvature.
+
+        With k > 2 this flatters a penalty so light that the fit nearly separates the classes.
         """
         n_classes, n_rows = self._targets.shape
         if min(self._X.shape) > _MAX_SIDE or (sparse.issparse(self._X) and n_rows > _MAX_SIDE):
-            return self._held_out_by_folds()
+            return self.held_out_by_folds()
         scores, design = self.scores(self._X), self._design()
         proba = softmax(np.ascontiguousarray(scores.T))
         excess, curvature = proba - self._targets, proba * (1 - proba) / (1 - 1 / n_classes)
@@ -104,7 +107,8 @@ class Logistic:
         gram = self._slope_spread**2 * gram + _INTERCEPT_SPREAD**2
         return np.linalg.cholesky(gram + 1e-3 * np.eye(len(gram)))
 
-    def _held_out_by_folds(self) -> Floats:
+    def held_out_by_folds(self) -> Floats:
+        """Return for each training row the scores of a fit without its fold."""
         X, n_classes = self._X, len(self._targets)
         scores = np.zeros((len(self._labels), n_classes), X.dtype)
         for shown, held in splits(self._labels, _N_FOLDS):
@@ -116,20 +120,23 @@ class Logistic:
 class TunedLogistic:
     """Lightens the penalty for as long as the held-out record improves.
 
-    The fits are averaged, each in proportion to the chance that it gave the held-out labels.
+    The fits are averaged, each in proportion to the chance that it gave the held-out labels. With
+    more than two classes and rows enough, the record comes from folds, which flatter no penalty.
     """
 
     def __init__(self, X: Any, labels: Ints, n_classes: int) -> None:
         rows = judged(labels)
-        fits: list[Logistic] = []
-        losses: list[float] = []
-        for step, freedom in enumerate(_FREEDOMS):
-            fits.append(Logistic(X, labels, n_classes, freedom=freedom))
-            losses.append(log_loss(fits[-1].held_out[rows].T, labels[rows]) + step * _STEP_COST)
+        by_folds = n_classes > 2 and len(labels) >= _ROWS_FOR_FOLDS
+        fits, records, losses = [], [], []
+        for freedom, handicap in _LADDER:
+            fits.append(fit := Logistic(X, labels, n_classes, freedom=freedom))
+            records.append(record := fit.held_out_by_folds() if by_folds else fit.held_out)
+            losses.append(log_loss(record[rows].T, labels[rows]) + handicap)
             if losses[-1] > min(losses):
                 break
-        self._parts = list(zip(softmax(-np.array(losses)).tolist(), fits, strict=True))
-        self.held_out: Floats = np.asarray(sum(share * fit.held_out for share, fit in self._parts))
+        shares = softmax(-np.array(losses))
+        self._parts = list(zip(shares.tolist(), fits, strict=True))
+        self.held_out: Floats = np.tensordot(shares.astype(record.dtype), records, 1)
 
     def scores(self, X: Any) -> Floats:
         return np.asarray(sum(share * fit.scores(X) for share, fit in self._parts if share > 1e-6))
