@@ -15,8 +15,9 @@ from askless import threads
 from askless.arrays import Floats, Ints
 from askless.classes import is_blank
 from askless.errors import InputError, suggest
-from askless.estimators import views as viewing
 from askless.estimators.inputs import checked
+from askless.estimators.members import EstimatorView, Fitted, Together
+from askless.estimators.views import Features, Numbers, find_views, reader_for
 from askless.models import positives, stopping
 from askless.models.centroids import CentroidView
 from askless.models.cotraining import Panel, Round, View, blum_mitchell, co_em, working_pool
@@ -110,14 +111,14 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         pool = checked(self, X, reset=True)
         rows, known = _labelled(y, len(pool))
         self.classes_, labels = np.unique(known, return_inverse=True)
-        self.views_ = viewing.find_views(pool, self.views)
+        self.views_ = find_views(pool, self.views)
         rng = self._generator()
         estimators = self._estimators(rng)
 
         rows = working_pool(len(pool), rows, self._n_unlabelled(len(pool)), rng)
         pool = pool.take(rows)
         pairs = zip(estimators, self.views_, strict=True)
-        self._readers = [viewing.reader_for(e, pool, columns) for e, columns in pairs]
+        self._readers = [reader_for(e, pool, columns) for e, columns in pairs]
         Xs = [read(pool) for read in self._readers]
         with threads.suited_to(len(pool)):
             learn = self._grow if self.method == "positives" else self._cotrain
@@ -158,7 +159,7 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         predicted, pool = self.predict(X), checked(self, X, reset=False)
         classes = [self.positive_] if self.method == "positives" else self.classes_
         groups = [np.flatnonzero(predicted == label) for label in classes]
-        Xs = [viewing.Features(pool, columns)(pool) for columns in self.views_]
+        Xs = [Features(pool, columns)(pool) for columns in self.views_]
         with threads.suited_to(len(pool)):
             return expansion(Xs, groups, self._generator())
 
@@ -169,17 +170,17 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         if n_classes == 1:
             return stopping.Outcome([(1, _OneClass())], "nothing to learn")
         views: list[View] = [
-            CentroidView.of(X) if estimator is None else viewing.EstimatorView(estimator, X)
+            CentroidView.of(X) if estimator is None else EstimatorView(estimator, X)
             for estimator, X in zip(estimators, Xs, strict=True)
         ]
-        are_matrices = all(isinstance(r, viewing.Features | viewing.Numbers) for r in self._readers)
+        are_matrices = all(isinstance(r, Features | Numbers) for r in self._readers)
         is_joint = are_matrices and not isinstance(self.estimator, list | tuple)
         has_unlabelled = len(labels) < Xs[0].shape[0]
 
         def start(rows: Ints) -> tuple[stopping.Scorer, Iterator[Round]]:
             task = views, rows, labels[rows], n_classes
             supervised: stopping.Scorer = (
-                viewing.Together(estimators[0], [X[rows] for X in Xs], labels[rows], n_classes)
+                Together(estimators[0], [X[rows] for X in Xs], labels[rows], n_classes)
                 if is_joint
                 else Panel.fit(*task)
             )
@@ -198,7 +199,7 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     ) -> stopping.Outcome:
         seen = self.classes_.tolist()
         self.positive_, self.classes_ = _positive_and_classes(seen, self.positive)
-        learners = [positives.Box if e is None else partial(viewing.Fitted, e) for e in estimators]
+        learners = [positives.Box if e is None else partial(Fitted, e) for e in estimators]
         is_positive = labels == seen.index(self.positive_)
         grown = positives.run(
             learners, Xs, is_positive, self.max_rounds, stop_early=self.stop_early

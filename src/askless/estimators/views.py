@@ -1,32 +1,27 @@
-"""Which columns make up each view, and how a view's learner reads them and learns from them."""
+"""Which columns make up each view, and how they are read for its learner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
 
-from askless.arrays import Floats, Ints, Mask
+from askless.arrays import Ints
 from askless.data.blocks import unit_rows
 from askless.data.columns import Role
 from askless.data.pool import Pool
 from askless.data.tables import as_text
 from askless.errors import InputError
 from askless.estimators.inputs import Reader, _numbers, _role, positions
-from askless.models.centroids import filled
-from askless.models.folds import class_scores, splits
-from askless.models.logistic import Logistic
 
-_MAX_DENSE_CELLS = 2**24
-_MANY = 100  # Rows and columns, for a sparse block to be treated as words.
-_MAX_WORD_DENSITY = 0.2
+_MANY = 100  # Rows and columns, for a matrix to hold words.
+_MAX_WORD_DENSITY = 0.1
+_LEVEL_STEP = 0.35  # An indicator's size, where a number's range is 1.
 
 
 def find_views(pool: Pool, views: Any) -> list[list[int]]:
@@ -43,7 +38,7 @@ def find_views(pool: Pool, views: Any) -> list[list[int]]:
 
 def _natural_views(pool: Pool) -> list[list[int]]:
     """Each text is a view, and the other columns are one. With no text, they are halved."""
-    everything = range(len(pool.names))
+    everything = range(pool.cells.shape[1])
     texts = [i for i in everything if _role(pool, i) == Role.TEXT]
     rest = sorted(set(everything) - set(texts))
     middle = 0 if texts else len(rest) // 2
@@ -56,7 +51,7 @@ def _columns(pool: Pool, view: Any) -> list[int]:
             positions(pool, [end])[0] + past if isinstance(end, str) else end
             for end, past in ((view.start, 0), (view.stop, 1))
         )
-        return list(range(len(pool.names))[start : stop : view.step])
+        return list(range(pool.cells.shape[1])[start : stop : view.step])
     columns = list(view) if isinstance(view, Iterable) and not isinstance(view, str) else [view]
     kinds = set(map(type, columns))
     if kinds and kinds <= {bool, np.bool_} and len(columns) == len(pool.names):
@@ -69,31 +64,57 @@ def _columns(pool: Pool, view: Any) -> list[int]:
 class Features:
     """Reads one view as a matrix: numbers scaled, categories as indicators, texts as TF-IDF.
 
-    A word that only one row of the pool uses links it to no other. It is dropped, or it would make
-    the pool's rows look fainter than new ones. A sparse matrix of counts is weighted like a text.
+    Numbers have their tails drawn in, so that a few large ones do not flatten the rest. A wide
+    matrix that is mostly zeros is taken to hold words.
     """
 
     def __init__(self, pool: Pool, columns: list[int]) -> None:
-        self._reader = Reader(pool, columns)
-        self._weights = None
-        if not sparse.issparse(pool.cells) and Role.TEXT not in self._reader.roles.values():
-            return
-        counts = self._reader(pool).counts
-        if min(counts.shape) >= _MANY and counts.nnz < _MAX_WORD_DENSITY * np.prod(counts.shape):
-            n_using = np.bincount(counts.indices, minlength=counts.shape[1])
-            self._are_counts = bool((counts.data % 1 == 0).all())
-            rarity = 1 + np.log(len(pool) / n_using.clip(1)) if self._are_counts else 1
-            self._weights = np.asarray(rarity * (n_using > 1), np.float32)
+        is_matrix = isinstance(pool.cells, np.ndarray)
+        self._packed = columns if is_matrix and _holds_words(_pick(pool, columns)) else None
+        pool = self._pack(pool)
+        self._reader = Reader(pool, None if self._packed else columns)
+        blocks = self._reader(pool)
+        self._units = np.abs(blocks.numbers).mean(axis=0) + 1e-12
+        self._ranges = np.ptp(np.arcsinh(blocks.numbers / self._units), axis=0) + 1e-12
+        self._words = _WordWeights(blocks.counts) if _holds_words(blocks.counts) else None
 
     def __call__(self, rows: Pool) -> Any:
-        blocks = self._reader(rows)
-        if self._weights is None:
-            return blocks.matrix
-        words = blocks.counts.astype(np.float32)
-        words.data = np.log1p(words.data) if self._are_counts else words.data
+        blocks = self._reader(self._pack(rows))
+        numbers = np.arcsinh(blocks.numbers / self._units) / self._ranges
+        counts = self._words(blocks.counts) if self._words else blocks.counts
+        return replace(
+            blocks, numbers=numbers, levels=_LEVEL_STEP * blocks.levels, counts=counts
+        ).matrix
+
+    def _pack(self, rows: Pool) -> Pool:
+        return Pool(sparse.csr_array(_pick(rows, self._packed))) if self._packed else rows
+
+
+def _holds_words(X: Any) -> bool:
+    if min(X.shape) < _MANY:
+        return False
+    n_stored = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+    return bool(n_stored < _MAX_WORD_DENSITY * np.prod(X.shape))
+
+
+class _WordWeights:
+    """Turns counts into TF-IDF, unless they are that already, and drops words used only once.
+
+    Such a word links its row to no other, and would make the pool's rows fainter than new ones.
+    """
+
+    def __init__(self, counts: Any) -> None:
+        n_using = np.bincount(counts.indices, minlength=counts.shape[1])
+        self._are_whole = bool((counts.data % 1 == 0).all())
+        rarity = 1 + np.log(counts.shape[0] / n_using.clip(1)) if self._are_whole else 1
+        self._weights = np.asarray(rarity * (n_using > 1), np.float32)
+
+    def __call__(self, counts: Any) -> Any:
+        words = counts.astype(np.float32)
+        words.data = np.log1p(words.data) if self._are_whole else words.data
         words.data *= self._weights[words.indices]
         words.eliminate_zeros()
-        return replace(blocks, counts=unit_rows(words)).matrix
+        return unit_rows(words)
 
 
 class Numbers:
@@ -101,17 +122,23 @@ class Numbers:
 
     def __init__(self, pool: Pool, columns: list[int]) -> None:
         self._columns = columns
-        if not sparse.issparse(pool.cells):
-            numbers = _numbers(pool, columns)
-            known = np.isfinite(numbers)
-            self._means = numbers.sum(axis=0, where=known) / known.sum(axis=0).clip(1)
+        self._means = _pick(pool, columns).mean(axis=0)
+        if not sparse.issparse(pool.cells) and not np.isfinite(self._means).all():
+            self._means = np.ma.masked_invalid(_pick(pool, columns)).mean(axis=0).filled(0)
 
     def __call__(self, rows: Pool) -> Any:
-        if sparse.issparse(rows.cells):
-            return rows.cells[:, self._columns]
-        numbers = _numbers(rows, self._columns)
-        known = np.isfinite(numbers)
-        return numbers if known.all() else np.where(known, numbers, getattr(self, "_means", 0))
+        numbers = _pick(rows, self._columns)
+        if sparse.issparse(numbers) or np.isfinite(numbers).all():
+            return numbers
+        return np.where(np.isfinite(numbers), numbers, self._means)
+
+
+def _pick(pool: Pool, columns: list[int]) -> Any:
+    """Return some columns of numbers. A run of a matrix's columns is not copied."""
+    if isinstance(pool.cells, pa.Table):
+        return _numbers(pool, columns)
+    is_run = columns == list(range(columns[0], columns[-1] + 1))
+    return pool.cells[:, slice(columns[0], columns[-1] + 1) if is_run else columns]
 
 
 @dataclass(frozen=True)
@@ -132,11 +159,11 @@ class Cells:
     columns: list[int]
 
     def __call__(self, rows: Pool) -> Any:
-        return _Frame(rows.cells.select(self.columns))
+        return Frame(rows.cells.select(self.columns))
 
 
 @dataclass(frozen=True)
-class _Frame:
+class Frame:
     """A table whose rows can be picked like a matrix's."""
 
     table: pa.Table
@@ -145,8 +172,8 @@ class _Frame:
     def shape(self) -> tuple[int, int]:
         return self.table.num_rows, self.table.num_columns
 
-    def __getitem__(self, rows: Ints | slice) -> "_Frame":
-        return _Frame(self.table.take(np.arange(self.table.num_rows)[rows]))
+    def __getitem__(self, rows: Ints | slice) -> "Frame":
+        return Frame(self.table.take(np.arange(self.table.num_rows)[rows]))
 
 
 def reader_for(
@@ -157,9 +184,9 @@ def reader_for(
         return Features(pool, columns)
     if isinstance(pool.cells, pa.Table):
         first = _first_step(getattr(estimator, "estimator", estimator))
-        if not _takes(first).two_d_array:
+        if not takes(first).two_d_array:
             return Texts(columns)
-        is_encoder = _takes(first).categorical and hasattr(first, "transform")
+        is_encoder = takes(first).categorical and hasattr(first, "transform")
         if is_encoder or isinstance(first, ColumnTransformer):
             return Cells(columns)
         if any(_role(pool, i) != Role.NUMBER for i in columns):
@@ -171,97 +198,5 @@ def _first_step(estimator: Any) -> Any:
     return _first_step(estimator[0]) if isinstance(estimator, Pipeline) else estimator
 
 
-def _takes(estimator: Any) -> InputTags:
+def takes(estimator: Any) -> InputTags:
     return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else InputTags()
-
-
-class Fitted:
-    """A copy of the user's estimator, fitted on `X`. It has no opinion on an empty row."""
-
-    def __init__(self, estimator: Any, X: Any, labels: Ints | None = None, n_classes: int = 0):
-        self._n_classes = n_classes
-        self._needs_dense = sparse.issparse(X) and not _takes(estimator).sparse
-        self.estimator = clone(estimator)
-        self.estimator.fit(self._given(X), labels)
-
-    def scores(self, X: Any) -> Floats:
-        parts = [class_scores(self.estimator, part, self._n_classes) for part in self._parts(X)]
-        scores = np.ascontiguousarray(np.concatenate(parts).T, np.float32)
-        return np.asarray((scores - scores.mean(axis=0)) * _has_content(X))
-
-    def covers(self, X: Any) -> Mask:
-        verdicts = np.concatenate([self.estimator.predict(part) for part in self._parts(X)])
-        return np.asarray((verdicts > 0) & _has_content(X))
-
-    def _parts(self, X: Any) -> Iterable[Any]:
-        if not self._needs_dense:
-            return [self._given(X)]
-        step = 1 + _MAX_DENSE_CELLS // X.shape[1]
-        return (self._given(X[start : start + step]) for start in range(0, X.shape[0], step))
-
-    def _given(self, X: Any) -> Any:
-        if isinstance(X, _Frame):
-            return X.table.to_pandas() if find_spec("pandas") else X.table
-        return X.toarray() if self._needs_dense and sparse.issparse(X) else X
-
-
-def _has_content(X: Any) -> Mask:
-    if sparse.issparse(X):
-        return filled(X)
-    return np.asarray(X != "") if len(X.shape) == 1 else np.ones(X.shape[0], bool)
-
-
-@dataclass(frozen=True)
-class EstimatorView:
-    """A view that the user's estimator learns, from each row's likeliest class."""
-
-    estimator: Any
-    X: Any
-
-    def fit(self, rows: Ints, labels: Ints, n_classes: int) -> Fitted:
-        return Fitted(self.estimator, self.X[rows], labels, n_classes)
-
-    def fit_softly(self, weights: Floats) -> tuple["Fitted | _Halves", Floats]:
-        """Fit one copy on each half of the rows, to score the other. True labels are too few."""
-        rows = np.flatnonzero(weights.any(axis=0))
-        labels, n_classes = weights[:, rows].argmax(axis=0), len(weights)
-        halves = list(splits(labels, 2))
-        if len(rows) < weights.shape[1] or len(halves) < 2:
-            model = self.fit(rows, labels, n_classes)
-            return model, model.scores(self.X)
-        models, held_out = [], np.empty_like(weights)
-        for shown, held in halves:
-            models.append(self.fit(shown, labels[shown], n_classes))
-            held_out[:, held] = models[-1].scores(self.X[held])
-        return _Halves(*models), held_out
-
-
-@dataclass(frozen=True)
-class _Halves:
-    first: Fitted
-    second: Fitted
-
-    def scores(self, X: Any) -> Floats:
-        return (self.first.scores(X) + self.second.scores(X)) / 2
-
-
-class Together:
-    """One supervised model on all views side by side: `estimator`, or logistic regression."""
-
-    def __init__(self, estimator: Any, Xs: Sequence[Any], labels: Ints, n_classes: int) -> None:
-        X = _beside(Xs)
-        self._model = (
-            Logistic(X, labels, n_classes)
-            if estimator is None
-            else Fitted(estimator, X, labels, n_classes)
-        )
-
-    def scores(self, Xs: Sequence[Any]) -> Floats:
-        scores = self._model.scores(_beside(Xs))
-        return scores if isinstance(self._model, Fitted) else np.ascontiguousarray(scores.T)
-
-
-def _beside(Xs: Sequence[Any]) -> Any:
-    if any(map(sparse.issparse, Xs)):
-        return sparse.hstack([sparse.csr_array(X) for X in Xs], format="csr")
-    return np.hstack(Xs)

@@ -16,7 +16,7 @@ _LEAST_SIZE = 1e-2
 
 def filled(X: Any) -> Mask:
     """Say which rows of a dense or sparse matrix hold anything but zeros."""
-    return np.asarray(np.diff(X.indptr) > 0 if sparse.issparse(X) else X.any(axis=1))
+    return np.asarray(np.diff(X.tocsr().indptr) > 0 if sparse.issparse(X) else X.any(axis=1))
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class CentroidView:
             self, X=self.X[rows], _lengths=self._lengths[rows], _filled=self._filled[rows]
         )
 
-    def fit(self, rows: Ints, labels: Ints, n_classes: int) -> Centroids:
+    def fit(self, rows: Ints, labels: Ints, n_classes: int, earlier: Any = None) -> Centroids:
         weights = (np.arange(n_classes)[:, None] == labels) & self._filled[rows]
         return self._centroids(self.X[rows], weights.astype(np.float32))
 

@@ -4,9 +4,10 @@ Scores and weights have shape (n_classes, n_rows). `rows` are the labelled rows 
 their `labels` run from 0 to `n_classes` - 1. A procedure yields a model after each round.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -17,9 +18,11 @@ from askless.models.folds import splits
 from askless.models.stacking import softmax
 
 _SHARPNESS = 2.0  # The spread of the scores that become soft labels.
+_MAX_KURTOSIS = 9.0
 _ANCHOR = 0.3  # The say that the labelled rows' own model keeps, where the other views have 1.
 _LEAST_SAY = 0.02
 _SETTLED = 0.002  # Co-EM ends when soft labels move less than this in a round, on average.
+_STRAIGHT = 0.7  # Two steps cover half their length if they are noise, and all of it if they drift.
 _PAPER_POOL = 75
 _MAX_QUOTA = 20
 
@@ -35,7 +38,8 @@ class View(Protocol):
     @property
     def X(self) -> Any: ...
 
-    def fit(self, rows: Ints, labels: Ints, n_classes: int) -> Model: ...
+    def fit(self, rows: Ints, labels: Ints, n_classes: int, earlier: Any = None) -> Model:
+        """Learn from hard labels. `earlier`, fitted on the first of them, may save work."""
 
     def fit_softly(self, weights: Floats) -> tuple[Model, Floats]:
         """Learn from each row's share in each class. Also score each row without its shares."""
@@ -51,9 +55,19 @@ class Panel:
     offsets: Floats  # One for each class.
 
     @classmethod
-    def fit(cls, views: Sequence[View], rows: Ints, labels: Ints, n_classes: int) -> Self:
+    def fit(
+        cls,
+        views: Sequence[View],
+        rows: Ints,
+        labels: Ints,
+        n_classes: int,
+        earlier: Self | None = None,
+    ) -> Self:
         """Fit each view on hard labels. Adding their scores multiplies their probabilities."""
-        models = [view.fit(rows, labels, n_classes) for view in views]
+        models = [
+            view.fit(rows, labels, n_classes, earlier and earlier.models[i])
+            for i, view in enumerate(views)
+        ]
         zeros = np.zeros((len(views), n_classes), np.float32)
         return cls(models, np.ones(len(views), np.float32), zeros, zeros[0])
 
@@ -98,7 +112,7 @@ def co_em(
     reference = np.arange(n_rows) if keep_proportions else rows
 
     def calibrated(scores: Floats) -> tuple[Floats, float, Floats]:
-        scale = _SHARPNESS / spread(scores)
+        scale = _sharpening(scores)
         offsets = _offsets(scale * scores[:, reference], truth.mean(axis=1))
         soft = softmax(scale * scores + offsets[:, None])
         soft[:, rows] = truth
@@ -110,6 +124,7 @@ def co_em(
     anchor = _ANCHOR * standard(sum(v.opinion for v in voices) if anchor is None else anchor)
     says = np.ones(len(views), np.float32)
     added = np.setdiff1d(np.arange(n_rows), rows)
+    recent: list[Floats] = []
     while True:
         for i, view in enumerate(views):
             others = [j for j in range(len(views)) if j != i] or [i]
@@ -118,14 +133,35 @@ def co_em(
             says[i] = max(_LEAST_SAY, (voices[i].opinion * teacher).mean() / spread(teacher))
 
         opinions = np.array([voice.opinion for voice in voices])
-        before, (soft, scale, offsets) = soft, calibrated(np.tensordot(says, opinions, 1))
+        soft, scale, offsets = calibrated(np.tensordot(says, opinions, 1))
         scales = scale * says / np.array([voice.spread for voice in voices], np.float32)
         centres = np.array([voice.centre for voice in voices])
         panel = Panel([voice.model for voice in voices], scales, centres, offsets)
         yield Round(panel, added, opinions)
-        added = added[:0]
-        if np.abs(soft - before).sum() < 2 * _SETTLED * n_rows:
+        added, recent = added[:0], [*recent[-2:], soft]
+        if _has_settled(recent):
             return
+
+
+def _sharpening(scores: Floats) -> float:
+    """Return the factor that turns scores into log odds.
+
+    Where a few rows hold all of the spread, they set the scale. Otherwise they would saturate, and
+    the noise in the other rows would grow from round to round.
+    """
+    size = spread(scores)
+    kurtosis = spread(np.square(scores / size)) ** 2
+    return _SHARPNESS / size / math.sqrt(max(1, kurtosis / _MAX_KURTOSIS))
+
+
+def _has_settled(recent: list[Floats]) -> bool:
+    """Tell whether the last soft labels have stopped moving, or only move to and fro."""
+    steps = [np.abs(after - before).sum() for before, after in pairwise(recent)]
+    if steps and steps[-1] < 2 * _SETTLED * recent[0].shape[1]:
+        return True
+    if len(steps) < 2 or steps[1] > steps[0]:
+        return False
+    return bool(np.abs(recent[2] - recent[0]).sum() < _STRAIGHT * sum(steps))
 
 
 class _Voice:
@@ -171,7 +207,7 @@ def blum_mitchell(
             return
         rows, labels = np.append(rows, pool[taken]), np.append(labels, given[taken])
         waiting = np.delete(waiting, taken)
-        panel = Panel.fit(views, rows, labels, n_classes)
+        panel = Panel.fit(views, rows, labels, n_classes, panel)
         yield Round(panel, pool[taken])
 
 

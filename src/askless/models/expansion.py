@@ -57,12 +57,21 @@ def expansion(Xs: Sequence[Any], groups: Sequence[Ints], rng: np.random.Generato
 
 
 def _bottleneck(first: Any, second: Any) -> float:
-    """Split shuffled rows in two, let the views take turns to learn the split, and compare them."""
-    views, n_rows = [CentroidView.of(first), CentroidView.of(second)], first.shape[0]
-    ranks = np.tile(np.linspace(0, 1, n_rows, dtype=np.float32), (2, 1))
+    """Have the views take turns to learn a split of some rows, and compare them on the rest."""
+    n_shown = 2 * first.shape[0] // 3
+    views = [CentroidView.of(X[:n_shown]) for X in (first, second)]
+    ranks: Floats = np.linspace(0, 1, n_shown, dtype=np.float32)
+    models = {}
     for i in [0, 1] * _N_SEARCH_ROUNDS:
-        _, scores = views[i].fit_softly(np.array([1 - ranks[1 - i], ranks[1 - i]]))
-        ranks[i] = np.argsort(np.argsort(scores[1] - scores[0])) / n_rows
-    # Either view may have the two sides the other way round.
-    turns = ranks, np.array([ranks[0], 1 - ranks[1]])
-    return min(ratio(turn < size) for turn in turns for size in _SET_SIZES)
+        models[i], held_out = views[i].fit_softly(np.array([1 - ranks, ranks]))
+        ranks = _ranks(held_out)
+    unseen = np.array(
+        [_ranks(models[i].scores(X[n_shown:])) for i, X in enumerate((first, second))]
+    )
+    return min(ratio(unseen < size) for size in _SET_SIZES)
+
+
+def _ranks(scores: Floats) -> Floats:
+    """Place each row between 0 and 1, by how far it leans to the second of two sides."""
+    order = np.argsort(scores[1] - scores[0], kind="stable")
+    return np.asarray(np.argsort(order) / len(order), np.float32)

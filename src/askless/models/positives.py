@@ -102,13 +102,12 @@ def run(
         is_overrun = 2 * covered.any(axis=0).sum() > covered.shape[1]
         models.append(regions)
         added.append(new)
-        ratios.append(
-            np.inf if is_overrun else expansion.ratio(confident, slack)
-        )
+        ratios.append(np.inf if is_overrun else expansion.ratio(confident, slack))
         agreements.append(expansion.agreement([np.outer([-1, 1], 2 * c - 1.0) for c in confident]))
     last = len(models) - 1
     best = int(np.argmin(ratios)) if stop_early else last
-    if 0 < best < last:
-        best -= 1  # A round's ratio measures the edge of the rows that it learned from.
+    # A round's ratio measures the step from the round before, so the edge lies between the two.
+    if 0 < best < last and ratios[best - 1] < ratios[best + 1]:
+        best -= 1
     reason = "turned down" if best < last else "max_rounds" if last == max_rounds else "settled"
     return Outcome([(1, models[best])], reason, added[1 : best + 1], 1, agreements[best])

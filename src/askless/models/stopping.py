@@ -18,10 +18,10 @@ _SAMPLE = slice(-1_000, None)
 _LEAST_AGREEMENT = 0.1
 _TOLERANCE = 0.3  # In log likelihood: a later round that is this much worse still counts as a tie.
 _SHARES = np.linspace(0, 1, 6)
+_PRIOR = np.array([1, 1, 1, 1, 1, 4])  # A few labels often suit all shares, and then 1 is best.
 _SCALES = np.array([0.5, 1, 2, 4, 8])
 _LEAST_CHANCE = 0.01  # So that one odd label cannot decide everything.
-_DECISIVENESS = 2.0
-_CAUTION = 1.0  # The log of the prior odds of the supervised model against the co-trained one.
+_DECISIVENESS = 3.0
 
 
 class Scorer(Protocol):
@@ -129,6 +129,6 @@ def _fit(scores: Floats, labels: Ints) -> Floats:
 def _blend(supervised: Floats, cotrained: Floats, labels: Ints) -> tuple[float, float]:
     """Return the posterior means of the co-trained model's share, and of the scores' scale."""
     fits = np.array([_fit((1 - s) * supervised + s * cotrained, labels) for s in _SHARES])
-    belief = softmax((_DECISIVENESS * fits - _CAUTION * _SHARES[:, None]).ravel())
+    belief = softmax((_DECISIVENESS * fits + np.log(_PRIOR)[:, None]).ravel())
     belief = belief.reshape(fits.shape)
     return float(belief.sum(axis=1) @ _SHARES), float(np.exp(belief.sum(axis=0) @ np.log(_SCALES)))
