@@ -49,7 +49,7 @@ def load(folder: Path, name: str):
 
 def splits(frame, truth, n_labels: int, n_splits: int = N_SPLITS):
     """Yield training rows, their few labels in the classes' proportions, test rows and truth."""
-    shares = pd.Series(truth).value_counts(normalize=True)
+    shares = pd.Series(truth).value_counts(normalize=True).sort_index()
     counts = (n_labels * shares).round().astype(int).to_dict()
     for seed in range(n_splits):
         train, y, test = split(truth, counts, seed)
@@ -98,7 +98,7 @@ def useless_views(rng: np.random.Generator, n: int = 2_000):
     telling, grouping = np.repeat([[0.5, 0, 0, 0], [0, 1, 0, 0]], 5, axis=1)
     first, second = noise + sign * telling, more + sign * telling
     yield "one is noise", first, more, sign
-    yield "both are noise", noise, more, sign
+    yield "both are noise, and one class is rarer", noise, more, np.arange(n) % 4 == 0
     yield "one copies the other", first, first, sign
     yield (
         "both show stronger, unrelated groups",
@@ -125,7 +125,7 @@ def useless(folder: Path) -> None:
 
 
 def peers(folder: Path) -> None:
-    """Blum and Mitchell's procedure: 30 rounds, a pool of 75, and dense input, as the peers need."""
+    """Blum and Mitchell's procedure: 30 rounds and a pool of 75, on dense arrays."""
     pages, truth, _ = load(folder, "webkb_course")
     counts, views = word_counts(pages)
     race("course pages", counts.toarray().astype(float), views, truth, LABELS, MultinomialNB)
@@ -176,9 +176,8 @@ def race(name: str, X, views, truth, counts: dict, learner) -> None:
             )
     for entry, results in runs.items():
         times, errors = np.transpose(results)
-        print(
-            f"| {name}, {learner.__name__} | {entry} | {1000 * np.median(times):.0f} ms | {errors.mean():.1%} |"
-        )
+        cells = f"{1000 * np.median(times):.0f} ms | {errors.mean():.1%}"
+        print(f"| {name}, {learner.__name__} | {entry} | {cells} |")
 
 
 def scale(folder: Path, n: int = 200_000) -> None:

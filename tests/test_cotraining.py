@@ -135,8 +135,9 @@ def test_the_labels_proportions_are_kept_only_if_asked(keep, n_matched, rng):
     *_, last = islice(co_em(views, np.arange(20), truth[:20], 2, None, keep), 5)
 
     odds = np.exp(np.diff(last.panel.scores(Xs), axis=0))[0]
-    assert np.mean((odds / (1 + odds))[:n_matched]) == pytest.approx(0.5, abs=0.03)
-    assert keep or np.mean(odds > 1) == pytest.approx(0.2, abs=0.03)
+    # The fit counts one made-up row beside the 20 labelled ones.
+    assert np.mean((odds / (1 + odds))[:n_matched]) == pytest.approx(0.5, abs=1 / 20)
+    assert (np.mean(odds > 1) > 0.35) == keep  # Halfway from the pool's share to the labels'.
 
 
 def test_the_learners_member_cannot_predict_random_labels(rng):
@@ -159,7 +160,7 @@ def test_unlabelled_rows_help_where_views_are_independent(method, n_classes, n_v
     ours, alone = [], []
     for _ in range(5):
         X, truth = clouds(rng, 1000, n_classes, n_views, signal=2)
-        model = CoTrainingClassifier(views, method=method).fit(X, first(truth, n))
+        model = CoTrainingClassifier(views, method=method, stop_early=False).fit(X, first(truth, n))
         ours.append(error(model, X, truth))
         alone.append(error(LogisticRegression().fit(X[:n], truth[:n]), X, truth))
 
@@ -167,7 +168,7 @@ def test_unlabelled_rows_help_where_views_are_independent(method, n_classes, n_v
     assert model.agreement_ > 0.3
 
 
-@pytest.mark.parametrize("kind", ["noise", "copy", "groups", "sum"])
+@pytest.mark.parametrize("kind", ["noise", "copy", "groups", "sum", "nothing"])
 def test_useless_views_cost_at_most_a_point(kind, rng):
     losses = []
     for _ in range(8):
@@ -180,9 +181,9 @@ def test_useless_views_cost_at_most_a_point(kind, rng):
             X[:, [7, 8, 9, 17, 18, 19]] += rng.choice([-2, 2], (600, 1))
         else:
             X = rng.normal(size=X.shape)
-            truth = X.sum(axis=1) > 0
+            truth = X.sum(axis=1) > 0 if kind == "sum" else np.arange(600) % 4 == 0
         model = CoTrainingClassifier().fit(X, first(truth, 40))
-        alone = LogisticRegression().fit(X[:40], truth[:40])
+        alone = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[:40], truth[:40])
         losses.append(error(model, X[40:], truth[40:]) - error(alone, X[40:], truth[40:]))
 
     assert np.mean(losses) < 0.01

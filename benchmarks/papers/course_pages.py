@@ -19,7 +19,8 @@ from benchmarks.papers import plots
 VIEWS = [["page_text"], ["anchor_text"]]
 LABELS = {"course": 3, "non-course": 9}
 ROUNDS = 1, 5, 10, 20, 30
-PUBLISHED = 0.05
+SEEDS = range(10)
+PUBLISHED = 5.0  # Per cent wrong.
 
 
 def split(truth, counts: dict, seed: int):
@@ -39,50 +40,53 @@ def word_counts(pages):
     return sparse.hstack([page, link], format="csr"), views
 
 
+def paper_errors(counts, views, truth, seed: int) -> list[float]:
+    """Return the test errors of naive Bayes on the labels alone, and after each of `ROUNDS`."""
+    train, y, test = split(truth, LABELS, seed)
+    options = {"method": "blum-mitchell", "stop_early": False, "random_state": seed}
+    model, known = CoTrainingClassifier(views, [MultinomialNB()] * 2, **options), pd.notna(y)
+    scores = [model.fit(counts[train[known]], y[known]).score(counts[test], truth[test])]
+    for n_rounds in ROUNDS:
+        model.set_params(max_rounds=n_rounds).fit(counts[train], y)
+        scores.append(model.score(counts[test], truth[test]))
+    return [100 * (1 - score) for score in scores]
+
+
+def default_error(pages, truth, seed: int) -> float:
+    train, y, test = split(truth, LABELS, seed)
+    model = CoTrainingClassifier(VIEWS).fit(pages.iloc[train], y)
+    return 100 * (1 - model.score(pages.iloc[test], truth[test]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of NAME.csv.gz files")
     pages = pd.read_csv(parser.parse_args().data / "webkb_course.csv.gz")
     truth = pages.pop("label").to_numpy()
     counts, views = word_counts(pages)
-    bayes = [MultinomialNB(), MultinomialNB()]
 
-    paper, ours = [], []
-    for seed in range(10):
-        train, y, test = split(truth, LABELS, seed)
-        known = pd.notna(y)
-        model = CoTrainingClassifier(views, bayes, method="blum-mitchell", stop_early=False)
-        scores = [model.fit(counts[train[known]], y[known]).score(counts[test], truth[test])]
-        for n_rounds in ROUNDS:
-            model.set_params(max_rounds=n_rounds, random_state=seed).fit(counts[train], y)
-            scores.append(model.score(counts[test], truth[test]))
-        paper.append(scores)
-        model = CoTrainingClassifier(VIEWS).fit(pages.iloc[train], y)
-        ours.append(model.score(pages.iloc[test], truth[test]))
-    paper, ours = 100 * (1 - np.array(paper)), 100 * (1 - np.array(ours))
+    figure, (curve, dots) = plots.panels(1, 2, width=10, height=3.8)
+    results = {}
+    forms = ("word counts", counts, plots.ORANGE), ("word presence", counts.sign(), plots.GREEN)
+    for name, X, colour in forms:
+        errors = np.array([paper_errors(X, views, truth, seed) for seed in SEEDS])
+        curve.plot([0, *ROUNDS], errors.mean(axis=0), "o-", color=colour, label=name)
+        print(f"naive Bayes alone, {name}: {errors[:, 0].mean():.1f}%")
+        results[f"the paper's,\n{name}"] = errors[:, -1], colour
+    ours = np.array([default_error(pages, truth, seed) for seed in SEEDS])
+    results["askless's\ndefaults"] = ours, plots.BLUE
 
-    results = {"naive Bayes,\n12 labels": paper[:, 0], "the paper's\nprocedure": paper[:, -1]}
-    results["askless,\ndefaults"] = ours
-    figure, (curve, spread) = plots.panels(1, 2, width=10, height=3.8)
-    curve.plot([0, *ROUNDS], paper.T, color=plots.ORANGE, alpha=0.25, lw=1)
-    curve.plot(
-        [0, *ROUNDS], paper.mean(axis=0), "o-", color=plots.ORANGE, label="mean of 10 splits"
-    )
-    curve.set(title="The paper's procedure", xlabel="round", ylabel="test error, %")
-    spread.set(
-        title="Each split, and the mean", xticks=range(3), xticklabels=results, xlim=(-0.5, 2.5)
-    )
-    colours = plots.GREY, plots.ORANGE, plots.BLUE
-    for place, ((name, errors), colour) in enumerate(zip(results.items(), colours, strict=True)):
-        spread.plot(place + np.linspace(-0.15, 0.15, len(errors)), errors, "o", color=colour)
-        spread.hlines(errors.mean(), place - 0.25, place + 0.25, color=colour)
-        print(
-            f"{' '.join(name.split())}: {errors.mean():.1f}% ({errors.min():.1f} to {errors.max():.1f})"
-        )
-    for panel in (curve, spread):
-        panel.axhline(100 * PUBLISHED, color="black", ls="--", lw=1, label="published")
-        panel.set_ylim(0, 1.15 * paper.max())
-    curve.legend(frameon=False, ncols=2, loc="upper center")
+    for place, (name, (errors, colour)) in enumerate(results.items()):
+        dots.plot(place + np.linspace(-0.15, 0.15, len(errors)), errors, "o", color=colour)
+        dots.hlines(errors.mean(), place - 0.25, place + 0.25, color=colour)
+        extent = f"{errors.min():.1f} to {errors.max():.1f}"
+        print(f"{' '.join(name.split())}: {errors.mean():.1f}% ({extent})")
+    for panel in (curve, dots):
+        panel.axhline(PUBLISHED, color="black", ls="--", lw=1, label="published")
+        panel.set(ylabel="test error, %", ylim=(0, None))
+    curve.set(title="The paper's procedure, mean of 10 splits", xlabel="round")
+    dots.set(title="Each split, and the mean", xticks=range(3), xticklabels=results)
+    curve.legend(frameon=False)
     plots.save(figure, "course-pages")
 
 

@@ -15,10 +15,11 @@ from askless.estimators.views import Frame, takes
 from askless.models.centroids import filled
 from askless.models.cotraining import Model
 from askless.models.folds import class_scores, splits
-from askless.models.logistic import Logistic
+from askless.models.logistic import Logistic, TunedLogistic
 from askless.models.tallies import GaussianTally, MultinomialTally, Tally
 
 _MAX_DENSE_CELLS = 2**24
+_LABELS_TO_TUNE_ON = 30
 
 
 class Fitted:
@@ -124,11 +125,13 @@ class Together:
 
     def __init__(self, estimator: Any, Xs: Sequence[Any], labels: Ints, n_classes: int) -> None:
         X = _beside(Xs)
-        self._model = (
-            Logistic(X, labels, n_classes)
-            if estimator is None
-            else Fitted(estimator, X, labels, n_classes)
-        )
+        self._model: Fitted | Logistic | TunedLogistic
+        if estimator is not None:
+            self._model = Fitted(estimator, X, labels, n_classes)
+        elif len(labels) < _LABELS_TO_TUNE_ON:
+            self._model = Logistic(X, labels, n_classes, freedom=2)
+        else:
+            self._model = TunedLogistic(X, labels, n_classes)
 
     def scores(self, Xs: Sequence[Any]) -> Floats:
         scores = self._model.scores(_beside(Xs))

@@ -21,6 +21,7 @@ from askless.estimators.inputs import Reader, _numbers, _role, positions
 
 _MANY = 100  # Rows and columns, for a matrix to hold words.
 _MAX_WORD_DENSITY = 0.1
+_MAX_KURTOSIS = 5.0
 _LEVEL_STEP = 0.35  # An indicator's size, where a number's range is 1.
 
 
@@ -64,7 +65,7 @@ def _columns(pool: Pool, view: Any) -> list[int]:
 class Features:
     """Reads one view as a matrix: numbers scaled, categories as indicators, texts as TF-IDF.
 
-    Numbers have their tails drawn in, so that a few large ones do not flatten the rest. A wide
+    Long tails are drawn in, so that a few large numbers do not flatten the rest. A wide
     matrix that is mostly zeros is taken to hold words.
     """
 
@@ -74,7 +75,10 @@ class Features:
         pool = self._pack(pool)
         self._reader = Reader(pool, None if self._packed else columns)
         blocks = self._reader(pool)
-        self._units = np.abs(blocks.numbers).mean(axis=0) + 1e-12
+        squares = np.square(blocks.numbers)
+        has_tail = np.square(squares).mean(axis=0) > _MAX_KURTOSIS * squares.mean(axis=0) ** 2
+        # The reader's numbers lie within 1 of 0, so a unit of 100 leaves them straight.
+        self._units = np.where(has_tail, np.abs(blocks.numbers).mean(axis=0), 100)
         self._ranges = np.ptp(np.arcsinh(blocks.numbers / self._units), axis=0) + 1e-12
         self._words = _WordWeights(blocks.counts) if _holds_words(blocks.counts) else None
 

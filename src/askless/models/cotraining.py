@@ -289,6 +289,7 @@ def _centred(scores: Floats, centre: Floats) -> Floats:
 
 def _offsets(scores: Floats, shares: Floats) -> Floats:
     """Return what to add to each class's scores so that its mean probability nears its share."""
+    scores = np.pad(scores, [(0, 0), (0, 1)])  # One average row, to steady the fit on very few.
     odds, factors, shares = softmax(scores) + 1e-9, np.ones_like(shares), shares + 1e-6
     for _ in range(6):
         factors = shares * odds.shape[1] / (odds @ (1 / (factors @ odds)))
