@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
@@ -18,11 +19,11 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from askless import CoTrainingClassifier, InputError
+from askless.estimators.cotraining.expansion import ratio
+from askless.estimators.cotraining.positives import Box
+from askless.estimators.cotraining.shortcuts import shortcut_for
 from askless.models.centroids import CentroidView
 from askless.models.cotraining import CoTrained, co_em
-from askless.models.expansion import ratio
-from askless.models.positives import Box
-from askless.models.tallies import GaussianTally, MultinomialTally
 
 METHODS = ["co-em", "blum-mitchell"]
 PAPER = {"method": "blum-mitchell", "stop_early": False}
@@ -83,19 +84,45 @@ def test_held_out_centroid_scores_match_refitting_without_the_row(kind, rng):
 
 
 @pytest.mark.parametrize(
-    ("tally", "bayes", "kind"),
+    ("bayes", "kind"),
     [
-        (GaussianTally(3, 1e-9), GaussianNB(), lambda X: X + 1e6),
-        (MultinomialTally(3, 0.5), MultinomialNB(alpha=0.5), np.asarray),
-        (MultinomialTally(3, 1), MultinomialNB(), sparse.csr_array),
+        (GaussianNB(), lambda X: X + 1e6),
+        (MultinomialNB(alpha=0.5), np.asarray),
+        (MultinomialNB(), sparse.csr_array),
     ],
 )
-def test_tallies_match_scikit_learn(tally, bayes, kind, rng):
+def test_running_totals_match_scikit_learn(bayes, kind, rng):
     X, labels = kind(rng.poisson(2, (60, 5)).astype(float)), rng.integers(3, size=60)
 
-    tally = tally.plus(X[:25], labels[:25]).plus(X[25:], labels[25:])
+    quick = shortcut_for(bayes, X, 3).plus(X[:25], labels[:25]).plus(X[25:], labels[25:])
 
-    assert tally.predict_proba(X) == pytest.approx(bayes.fit(X, labels).predict_proba(X), abs=1e-6)
+    assert quick.predict_proba(X) == pytest.approx(bayes.fit(X, labels).predict_proba(X), abs=1e-6)
+
+
+@pytest.mark.parametrize(("C", "unit"), [(1, 1), (0.01, 1), (100, 1), (1, 1000)])
+def test_newtons_updates_match_scikit_learn(C, unit, rng):
+    X, labels = clouds(rng, 120, n_views=1, signal=1)
+    X = unit * X + 50
+    exact = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10).fit(X, labels)
+
+    quick = shortcut_for(LogisticRegression(C=C), X, 2)
+    for rows in np.split(np.arange(120), [2, 6, 116]):
+        quick = quick.plus(X[rows], labels[rows])
+
+    assert quick.predict_proba(X) == pytest.approx(exact.predict_proba(X), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LogisticRegression(class_weight="balanced"),
+        LogisticRegression(C=np.inf),
+        GaussianNB(priors=np.array([0.1, 0.9])),
+        MultinomialNB(alpha=np.ones(2)),
+    ],
+)
+def test_other_settings_get_no_shortcut(estimator):
+    assert shortcut_for(estimator, np.eye(2), 2) is None
 
 
 def test_the_shortcut_for_naive_bayes_changes_nothing(rng):
@@ -126,18 +153,17 @@ def test_the_ratio_follows_its_definition(rng):
     assert ratio(np.array([one, two])) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("keep", "n_matched"), [(True, 1000), (False, 20)])
-def test_the_labels_proportions_are_kept_only_if_asked(keep, n_matched, rng):
+def test_the_labels_proportions_are_not_forced_on_the_pool(rng):
     truth = np.r_[np.arange(20) % 2, rng.random(980) < 0.2].astype(int)
     Xs = [rng.normal(2 * truth[:, None], size=(1000, 3)) for _ in range(2)]
     views = [CentroidView.of(X) for X in Xs]
 
-    *_, last = islice(co_em(views, np.arange(20), truth[:20], 2, None, keep), 5)
+    *_, last = islice(co_em(views, np.arange(20), truth[:20], 2), 5)
 
     odds = np.exp(np.diff(last.panel.scores(Xs), axis=0))[0]
     # The fit counts one made-up row beside the 20 labelled ones.
-    assert np.mean((odds / (1 + odds))[:n_matched]) == pytest.approx(0.5, abs=1 / 20)
-    assert (np.mean(odds > 1) > 0.35) == keep  # Halfway from the pool's share to the labels'.
+    assert np.mean((odds / (1 + odds))[:20]) == pytest.approx(0.5, abs=1 / 20)
+    assert np.mean(odds > 1) <= 0.35  # Halfway from the pool's share to the labels'.
 
 
 def test_the_learners_member_cannot_predict_random_labels(rng):
@@ -324,6 +350,7 @@ def test_without_views_texts_stand_alone_and_tables_are_halved(rng):
         pd.Series([-1, 1, -1, 1] + [None] * 56, dtype="Int64"),
         pd.Series([-1, 1, -1, 1] + [None] * 56, dtype="category"),
         pl.Series([-1, 1, -1, 1] + [None] * 56),
+        np.ma.masked_array([-1, 1, -1, 1] + [0] * 56, np.arange(60) > 3),
     ],
 )
 def test_minus_one_is_a_class_and_whole_numbers_stay_whole(y, rng):
@@ -334,6 +361,12 @@ def test_minus_one_is_a_class_and_whole_numbers_stay_whole(y, rng):
     assert model.predict(X).tolist() == [-1, 1] * 30
     assert model.classes_.dtype.kind == "i"
     assert model.score(X, y) == 1
+
+
+@pytest.mark.parametrize("y", [[0, 1] + [-1] * 58, np.array(["a", "b"] + [np.nan] * 58)])
+def test_a_class_that_was_meant_as_no_label_is_pointed_out(y, rng):
+    with pytest.warns(UserWarning, match="pass None"):
+        CoTrainingClassifier().fit(clouds(rng, 60)[0], y)
 
 
 class Voter(ClassifierMixin, BaseEstimator):
@@ -377,6 +410,23 @@ def test_pipelines_get_the_columns_that_they_read_themselves(method, rng):
     assert error(model.fit(frame, first(truth, 40)), frame, truth) < 0.1
 
 
+def test_a_grid_search_scores_the_labelled_rows_of_a_shuffled_frame(rng):
+    frame, truth = articles(rng, 120)
+    frame = frame.assign(label=first(truth, 40)).sample(frac=1, random_state=0)
+    search = GridSearchCV(CoTrainingClassifier(), {"max_rounds": [1, 2]}, cv=KFold(2))
+
+    search.fit(frame.drop(columns="label"), frame["label"])
+
+    assert error(search, frame.sort_index().iloc[:, ::-1], truth) < 0.05
+
+
+def test_an_estimator_that_takes_no_negative_numbers_is_given_none(rng):
+    frame, truth = articles(rng)
+    model = CoTrainingClassifier(estimator=MultinomialNB()).fit(frame, first(truth, 20))
+
+    assert error(model, frame.assign(size=frame["size"] - 1), truth) < 0.05
+
+
 def test_it_ends_a_pipeline(rng):
     X, truth = clouds(rng)
 
@@ -386,7 +436,9 @@ def test_it_ends_a_pipeline(rng):
 
 
 @parametrize_with_checks([CoTrainingClassifier()])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
     check(estimator)
 
 
@@ -420,6 +472,23 @@ def test_a_view_that_is_empty_for_some_rows_or_all(method, estimator, share, rng
 
 
 @pytest.mark.parametrize("method", METHODS)
+def test_a_text_that_is_empty_in_every_labelled_row(method, rng):
+    frame, truth = articles(rng, 200)
+    frame.loc[:39, "body"] = None
+    counter = make_pipeline(CountVectorizer(), MultinomialNB())
+    model = CoTrainingClassifier(["title", "body"], counter, method=method, max_rounds=3)
+
+    assert error(model.fit(frame, first(truth, 40)), frame, truth) < 0.1
+
+
+def test_a_hundred_classes(rng):
+    truth = np.arange(1000) % 100
+    X = 2 * rng.normal(size=(100, 40))[truth] + rng.normal(size=(1000, 40))
+
+    assert error(CoTrainingClassifier().fit(X, first(truth, 100)), X, truth) < 0.01
+
+
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("labels", ["a", "aaa", "ab", "aab", "abababababab" + "c"])
 def test_one_class_or_one_label_of_a_class(method, labels, rng):
     X, _ = clouds(rng, 60)
@@ -440,7 +509,7 @@ def test_the_error_of_an_estimator_that_fails_reaches_the_user(method, rng):
 
     X, truth = clouds(rng, 60)
 
-    with pytest.raises(RuntimeError, match="Out of licences"):
+    with pytest.raises(RuntimeError, match=r"Out of licences.\nYour estimator .* 6 labels"):
         CoTrainingClassifier(None, Broken(), method=method).fit(X, first(truth, 6))
 
 
@@ -448,10 +517,12 @@ def test_the_error_of_an_estimator_that_fails_reaches_the_user(method, rng):
     ("options", "y", "message"),
     [
         ({"views": [["titel"], ["body"]]}, "ab", "Did you mean 'title'"),
-        ({"views": [[0], [9]]}, "ab", "no column 9"),
+        ({"views": [[0], [9]]}, "ab", "no column 9. Choose from 0 to 3"),
         ({"views": [["title"], []]}, "ab", "View 1 has no columns"),
         ({"views": "title"}, "ab", "Pass a list of views"),
         ({"views": [[0.5]]}, "ab", "not a view"),
+        ({"views": [slice(0, 4 / 2)]}, "ab", "whole numbers"),
+        ({"views": {"a": ["title"]}}, "ab", "Pass a list of views"),
         ({"method": "coem"}, "ab", "Did you mean 'co-em'"),
         ({"max_rounds": 0}, "ab", "1 or more"),
         ({"estimator": [GaussianNB()]}, "ab", "3 views and 1 estimators"),

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,8 +8,9 @@ import pytest
 from scipy import optimize, sparse, special
 from sklearn import naive_bayes
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -17,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from askless import HybridClassifier, InputError
 from askless.data.pool import load
-from askless.estimators.inputs import Reader
+from askless.estimators.reader import Reader, by_role, select
 from askless.models import bayes, logistic
 from askless.models.folds import Folds
 from askless.models.logistic import Logistic, TunedLogistic
@@ -254,12 +256,9 @@ def test_each_column_gets_the_role_that_its_cells_suggest(rng):
     frame = pd.DataFrame(tickets(rng)[0]).assign(code=pd.cut(np.arange(60), 3), flag=True)
     pool = load(frame)
 
-    assert list(Reader(pool).roles.values()) == ["number", "category", "text", *["category"] * 2]
-    assert Reader(pool, ["code", 0])(pool).matrix.shape == (60, 4)
-    with pytest.raises(InputError, match="Did you mean 'plan'"):
-        Reader(pool, ["plam"])
-    with pytest.raises(InputError, match="Choose from 0 to 4"):
-        Reader(pool, [5])
+    assert by_role(pool) == [[0], [1, 3, 4], [2]]  # Numbers, categories, texts.
+    chosen = select(pool, [3, 0])
+    assert Reader(chosen)(chosen).matrix.shape == (60, 4)
 
 
 def test_texts_work_raw_counted_or_through_a_parent_of_ones_own(rng):
@@ -305,6 +304,8 @@ def test_columns_that_say_nothing_leave_the_commonest_class(X):
         (np.array(["a", 1, "b"], object), "one type"),
         ([0.5, 1.5, 2], "continuous"),
         ([0, 1], "one label a row"),
+        (np.eye(3), "one label a row"),
+        ("label", "one label a row"),
     ],
 )
 def test_labels_that_cannot_be_used_are_explained(y, message):
@@ -323,6 +324,63 @@ def test_rows_unlike_the_training_rows_are_explained(rng):
         model.predict(frame.drop(columns="plan"))
 
 
+def test_columns_are_found_by_name_and_others_are_ignored(rng):
+    columns, y = tickets(rng)
+    frame = pd.DataFrame(columns, index=rng.permutation(60))
+    own = make_pipeline(make_column_transformer((CountVectorizer(), "text")), RidgeClassifier())
+    model = HybridClassifier(discriminative=own).fit(frame, pd.Series(y, frame.index))
+
+    shuffled = frame.assign(label=y)[["text", "label", "plan", "age"]]
+
+    assert (model.predict_proba(shuffled) == model.predict_proba(frame)).all()
+
+
+@pytest.mark.parametrize(
+    ("classes", "dtype"), [([-1, 1], "Int64"), ([-1, 1], object), ([False, True], "boolean")]
+)
+def test_classes_keep_their_type(classes, dtype):
+    X = np.tile(np.eye(2), (10, 1))
+    y = pd.Series(classes * 10, dtype=dtype)
+
+    model = HybridClassifier().fit(X, y)
+
+    assert repr(model.predict(X).tolist()) == repr(classes * 10)
+    assert model.score(X, y) == 1
+
+
+def test_one_row_a_class_leaves_no_record():
+    assert np.isnan(HybridClassifier().fit(np.eye(3), [0, 1, 2]).held_out_errors_).all()
+
+
+def test_a_parents_class_weights_go_by_the_users_classes():
+    X, parent = np.zeros((20, 1)), LogisticRegression(class_weight={1: 9})
+
+    model = HybridClassifier(discriminative=parent).fit(X, [1, 2] * 10)
+
+    assert proba(model.parent_scores(X)[1])[0] == pytest.approx([0.9, 0.1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("parent", "message"),
+    [
+        (naive_bayes.GaussianNB, "cannot fit and predict"),
+        ("bayes", "cannot fit and predict"),
+        (SimpleNamespace(fit=print, predict=print), "Derive it from"),
+        (LinearRegression(), "Pass a classifier"),
+        (LogisticRegression(class_weight={0: 2}), "Use the classes of y"),
+    ],
+)
+def test_parents_that_cannot_be_used_are_explained(parent, message):
+    with pytest.raises(InputError, match=message):
+        HybridClassifier(parent).fit(np.eye(4), [*"abab"])
+
+
+@pytest.mark.parametrize("X", ["rows.csv", {"a": [1, 2]}, [{"a": 1}, {"a": 2}]])
+def test_what_is_not_a_table_is_explained(X):
+    with pytest.raises(InputError, match="Pass a frame"):
+        HybridClassifier().fit(X, [0, 1])
+
+
 def test_a_parents_own_error_comes_through():
-    with pytest.raises(ValueError, match="Negative values"):
+    with pytest.raises(ValueError, match=r"(?s)Negative values.*X as you passed it"):
         HybridClassifier(generative=naive_bayes.MultinomialNB()).fit(-np.eye(4), [0, 1, 0, 1])

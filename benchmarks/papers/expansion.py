@@ -3,8 +3,6 @@
 python -m benchmarks.papers.expansion
 """
 
-import argparse
-
 import numpy as np
 from scipy import sparse
 
@@ -99,9 +97,6 @@ def draw_intervals(panel, name: str, drift: float, colour: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not needed: the data is made up")
-    parser.parse_args()
     figure, (noisy, cleaner, last) = plots.panels(1, 3, width=12, height=3.8)
     draw_graph(noisy, 0.01)
     draw_graph(cleaner, 0.001)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from askless.data import columns
 from askless.data.pool import load
-from askless.estimators.inputs import Reader
+from askless.estimators.reader import Reader
 from benchmarks import sets
 from benchmarks.papers import learning_curves as curves
 from benchmarks.papers import plots
@@ -85,6 +85,13 @@ def against_parents(found: np.ndarray) -> tuple[np.ndarray, float, float]:
     return means, excess.mean(), excess.std(ddof=1) / np.sqrt(len(excess))
 
 
+def verdict(means: np.ndarray) -> str:
+    """Sum up mean errors with shape (n_tasks, 3)."""
+    n_close = np.sum(means[:, HYBRID] - means[:, :HYBRID].min(axis=1) <= 0.5)
+    overall = " / ".join(f"{mean:.2f}" for mean in means.mean(axis=0))
+    return f"within half a point of the better parent on {n_close} of {len(means)}; means {overall}"
+
+
 def against_paper(name: str, sizes: np.ndarray, mean: np.ndarray) -> str:
     _, bayes, logistic, published = PUBLISHED[name]
     crossings = published, curves.crossing(sizes, mean[BAYES], mean[PAPER])
@@ -98,28 +105,31 @@ def against_paper(name: str, sizes: np.ndarray, mean: np.ndarray) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds ng-jordan/")
-    parser.add_argument("--splits", type=int, default=100, help="for each point of a curve")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--splits", type=int, default=100, help="for each point and seed")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13])
     options = parser.parse_args()
 
     figure, panels = plots.panels(5, 3, height=2.4)
-    comparisons, all_means, n_close = [], [], 0
+    comparisons, all_means, by_seed = [], [], []
     print(
         "| task | naive Bayes | logistic | hybrid | hybrid less the better |\n|---|--:|--:|--:|--:|"
     )
     for number, (name, (largest, *published, _)) in enumerate(PUBLISHED.items()):
         X, y = task(options.data, name)
-        rng = np.random.default_rng([options.seed, number])
         sizes = np.linspace(0, largest, N_SIZES + 1)[1:].round().astype(int)
         # A task whose rows nearly run out has few to test on, and needs more splits.
         n_splits = options.splits * (5 if len(y) - largest < 5 else 1)
-        found = np.stack([errors(X, y, size, n_splits, rng) for size in sizes], axis=1)
+        runs = [
+            np.stack([errors(X, y, size, n_splits, rng) for size in sizes], axis=1)
+            for rng in (np.random.default_rng([seed, number]) for seed in options.seeds)
+        ]
+        by_seed.append([against_parents(run)[0] for run in runs])
+        found = np.concatenate(runs, axis=2)
 
         means, excess, noise = against_parents(found)
         cells = " | ".join(f"{mean:.1f}" for mean in means)
         print(f"| {name} | {cells} | {excess:+.2f} ± {noise:.2f} |", flush=True)
         all_means.append(means)
-        n_close += excess <= 0.5
         mean = found.mean(axis=2)
         comparisons.append(against_paper(name, sizes, mean))
         curves.draw_curves(panels[number], sizes, mean, name)
@@ -127,8 +137,12 @@ def main() -> None:
             panels[number].plot(largest, error, "x", color=color, label="published")
 
     print(f"| mean | {' | '.join(f'{mean:.2f}' for mean in np.mean(all_means, axis=0))} | |")
-    print(f"\nWithin half a point of the better parent on {n_close} of {len(PUBLISHED)}.\n")
-    print("Published / ours:\n\n| task | labels | naive Bayes | unregularised | curves cross at |")
+    print(f"\nAll seeds: {verdict(np.array(all_means))}")
+    for seed, means in zip(options.seeds, np.swapaxes(by_seed, 0, 1), strict=True):
+        print(f"Seed {seed}: {verdict(means)}")
+    print(
+        "\nPublished / ours:\n\n| task | labels | naive Bayes | unregularised | curves cross at |"
+    )
     print("|---|--:|--:|--:|--:|", *comparisons, sep="\n")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     figure.supxlabel("labelled rows")

@@ -28,6 +28,8 @@ def find_views(pool: Pool, views: Any) -> list[list[int]]:
 def _columns(pool: Pool, view: Any) -> list[int]:
     everything = range(pool.cells.shape[1])
     if isinstance(view, slice):
+        if any(isinstance(part, float) for part in (view.start, view.stop, view.step)):
+            raise InputError(f"{view!r} is not a view. Use whole numbers or column names in it.")
         start, stop = (
             _position(pool, end) + past if isinstance(end, str) else end
             for end, past in ((view.start, 0), (view.stop, 1))

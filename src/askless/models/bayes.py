@@ -33,11 +33,6 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: Any) -> "Blocks":
-        return Blocks(
-            self.numbers[rows], self.levels[rows], self.counts[rows], self.column_of_level
-        )
-
     @cached_property
     def matrix(self) -> Any:
         """All the columns side by side. Sparse where there are counts, or many levels."""

@@ -1,4 +1,4 @@
-"""Views of the same rows that teach one another: co-EM, and Blum and Mitchell's procedure.
+"""Views of the same rows that teach one another, by co-EM.
 
 Scores and weights have shape (n_classes, n_rows). `rows` are the labelled rows of the pool, and
 their `labels` run from 0 to `n_classes` - 1. A procedure yields a model after each round.
@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,8 +23,6 @@ _ANCHOR = 0.3  # The say that the labelled rows' own model keeps, where the othe
 _LEAST_SAY = 0.02
 _SETTLED = 0.002  # Co-EM ends when soft labels move less than this in a round, on average.
 _STRAIGHT = 0.7  # Two steps cover half their length if they are noise, and all of it if they drift.
-_PAPER_POOL = 75
-_MAX_QUOTA = 20
 
 
 class Model(Protocol):
@@ -54,23 +52,6 @@ class Panel:
     centres: Floats  # Of each model's scores.
     offsets: Floats  # One for each class.
 
-    @classmethod
-    def fit(
-        cls,
-        views: Sequence[View],
-        rows: Ints,
-        labels: Ints,
-        n_classes: int,
-        earlier: Self | None = None,
-    ) -> Self:
-        """Fit each view on hard labels. Adding their scores multiplies their probabilities."""
-        models = [
-            view.fit(rows, labels, n_classes, earlier and earlier.models[i])
-            for i, view in enumerate(views)
-        ]
-        zeros = np.zeros((len(views), n_classes), np.float32)
-        return cls(models, np.ones(len(views), np.float32), zeros, zeros[0])
-
     def scores(self, Xs: Sequence[Any]) -> Floats:
         """Score rows, given each view's columns of them."""
         total = self.offsets[:, None]
@@ -92,7 +73,6 @@ def co_em(
     labels: Ints,
     n_classes: int,
     anchor: Floats | None = None,
-    keep_proportions: bool = False,
 ) -> Iterator[Round]:
     """Refit each view in turn on the soft labels that the other views give to all rows.
 
@@ -101,7 +81,7 @@ def co_em(
     scores of a model that knows only the true labels, keeps a say in every round.
 
     Class offsets make the soft labels of `rows` add up to their true counts, which is sound however
-    those rows were chosen. With `keep_proportions`, the whole pool gets those shares instead.
+    those rows were chosen.
 
     References
     ----------
@@ -109,11 +89,10 @@ def co_em(
     """
     n_rows = views[0].X.shape[0]
     truth = (np.arange(n_classes)[:, None] == labels).astype(np.float32)
-    reference = np.arange(n_rows) if keep_proportions else rows
 
     def calibrated(scores: Floats) -> tuple[Floats, float, Floats]:
         scale = _sharpening(scores)
-        offsets = _offsets(scale * scores[:, reference], truth.mean(axis=1))
+        offsets = _offsets(scale * scores[:, rows], truth.mean(axis=1))
         soft = softmax(scale * scores + offsets[:, None])
         soft[:, rows] = truth
         return soft, scale, offsets
@@ -175,52 +154,6 @@ class _Voice:
         self.opinion = centred / self.spread
 
 
-def blum_mitchell(
-    views: Sequence[View],
-    rows: Ints,
-    labels: Ints,
-    n_classes: int,
-    *,
-    pool_size: int | None,
-    rng: np.random.Generator,
-) -> Iterator[Round]:
-    """Let each view label the rows of a small working pool that it is surest of, and refill it.
-
-    A view labels one row of the rarest class a round, and of the others in proportion.
-
-    References
-    ----------
-    Blum and Mitchell (1998), Combining labeled and unlabeled data with co-training, COLT.
-    """
-    counts = np.bincount(labels, minlength=n_classes)
-    quotas = np.round(counts / counts[counts > 0].min()).clip(max=_MAX_QUOTA).astype(int)
-    pool_size = pool_size or max(_PAPER_POOL, 9 * len(views) * int(quotas.sum()))
-    waiting = rng.permutation(np.setdiff1d(np.arange(views[0].X.shape[0]), rows))
-    panel = Panel.fit(views, rows, labels, n_classes)
-    while len(waiting):
-        pool = waiting[:pool_size]
-        given = np.full(len(pool), -1)
-        for view, model in zip(views, panel.models, strict=True):
-            _claim(given, model.scores(view.X[pool]), quotas)
-        taken = np.flatnonzero(given >= 0)
-        if not len(taken):
-            return
-        rows, labels = np.append(rows, pool[taken]), np.append(labels, given[taken])
-        waiting = np.delete(waiting, taken)
-        panel = Panel.fit(views, rows, labels, n_classes, panel)
-        yield Round(panel, pool[taken])
-
-
-def _claim(given: Ints, scores: Floats, quotas: Ints) -> None:
-    """Give each class its quota of the rows that have no label yet, by their margin for it."""
-    second, best = np.sort(scores, axis=0)[-2:]
-    margins = scores - np.where(scores == best, second, best)
-    has_opinion = scores.any(axis=0)
-    for label in np.argsort(quotas, kind="stable"):
-        free = np.flatnonzero((given < 0) & has_opinion)
-        given[free[np.argsort(-margins[label, free], kind="stable")[: quotas[label]]]] = label
-
-
 class CoTrained:
     """A few rounds of co-EM on the labelled rows and a sample of the rest.
 
@@ -240,13 +173,12 @@ class CoTrained:
         n_rounds: int = 2,
         n_folds: int = 3,
         pool_size: int = 1_500,
-        keep_proportions: bool = False,
     ) -> None:
         pool = working_pool(views[0].X.shape[0], rows, pool_size, rng)
         views = [view[pool] for view in views]
 
         def fit(shown: Ints) -> Panel:
-            rounds = co_em(views, shown, labels[shown], n_classes, None, keep_proportions)
+            rounds = co_em(views, shown, labels[shown], n_classes)
             return list(islice(rounds, n_rounds))[-1].panel
 
         self._panel = fit(np.arange(len(rows)))

@@ -27,6 +27,12 @@ def log_loss(scores: Floats, labels: Ints) -> float:
     return float(losses.sum(dtype=np.float64))
 
 
+def error_rates(held_out: Floats, labels: Ints) -> Floats:
+    """Return the share of `labels` that each model misses, or NaN if there are none."""
+    n_missed = (held_out.argmax(axis=1) != labels).sum(axis=1)
+    return np.asarray(n_missed / (len(labels) or np.nan))
+
+
 def stack(held_out: Floats, labels: Ints, prior: Floats, *, spread: float = 0.5) -> Floats:
     """Return the weights w under which softmax(Σ w_j held_out_j) best predicts `labels`.
 

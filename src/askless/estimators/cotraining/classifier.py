@@ -1,35 +1,38 @@
 """A classifier whose views of the data teach one another, from few labels and many rows."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier, is_regressor
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from askless import threads
 from askless.arrays import Floats, Ints
-from askless.classes import is_blank
+from askless.data.views import find_views
 from askless.errors import InputError, suggest
-from askless.estimators.inputs import checked
-from askless.estimators.members import EstimatorView, Fitted, Together
-from askless.estimators.views import Features, Numbers, find_views, reader_for
-from askless.models import positives, stopping
+from askless.estimators.base import Classifier, adopted, has_tags, labelled, noting
+from askless.estimators.cotraining import positives, stopping
+from askless.estimators.cotraining.blum_mitchell import blum_mitchell, fit_each
+from askless.estimators.cotraining.expansion import expansion
+from askless.estimators.cotraining.learners import EstimatorView, Fitted, Together
+from askless.estimators.cotraining.readers import Frame, MatrixReader, natural_views, reader_for
+from askless.estimators.reader import select
 from askless.models.centroids import CentroidView
-from askless.models.cotraining import Panel, Round, View, blum_mitchell, co_em, working_pool
-from askless.models.expansion import expansion
+from askless.models.cotraining import Round, View, co_em, working_pool
 from askless.models.stacking import softmax
 
 _METHODS = ("co-em", "blum-mitchell", "positives")
 _POOL, _POOL_FOR_ESTIMATORS = 40_000, 4_000
 _BATCH = 20_000
+_MEANT_AS_BLANK = (-1, "-1", "nan", "None")
 
 
-class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class CoTrainingClassifier(Classifier):
     """Learns from labelled and unlabelled rows, where groups of columns each tell the class.
 
     `X` may be an array, a sparse matrix, or a frame of numbers, categories and texts. In `y`, None,
@@ -50,8 +53,6 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     max_rounds : int
     pool_size : int, optional
         How many unlabelled rows to work on at once.
-    keep_proportions : bool
-        For "co-em": give the unlabelled rows the class shares of the labelled ones.
     positive : label, optional
         For "positives": the class to grow. Needed if `y` has two, other than 0 and 1.
     random_state : int or generator, optional
@@ -91,7 +92,6 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         stop_early: bool = True,
         max_rounds: int = 30,
         pool_size: int | None = None,
-        keep_proportions: bool = False,
         positive: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -101,26 +101,32 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         self.stop_early = stop_early
         self.max_rounds = max_rounds
         self.pool_size = pool_size
-        self.keep_proportions = keep_proportions
         self.positive = positive
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows that `y` labels, and from the rest."""
         self._check_options()
-        pool = checked(self, X, reset=True)
-        rows, known = _labelled(y, len(pool))
+        pool = self._load(X, reset=True)
+        rows, known = labelled(y, len(pool))
         self.classes_, labels = np.unique(known, return_inverse=True)
-        self.views_ = find_views(pool, self.views)
+        commonest = self.classes_.tolist()[np.bincount(labels).argmax()]
+        if len(rows) == len(pool) and len(self.classes_) > 2 and commonest in _MEANT_AS_BLANK:
+            message = f"{commonest!r} is taken for a class. If it means no label, pass None for it."
+            warnings.warn(message, stacklevel=2)
+        self.views_ = natural_views(pool) if self.views is None else find_views(pool, self.views)
         rng = self._generator()
         estimators = self._estimators(rng)
 
         rows = working_pool(len(pool), rows, self._n_unlabelled(len(pool)), rng)
-        pool = pool.take(rows)
-        pairs = zip(estimators, self.views_, strict=True)
-        self._readers = [reader_for(e, pool, columns) for e, columns in pairs]
-        Xs = [read(pool) for read in self._readers]
-        with threads.suited_to(len(pool)):
+        views = list(map(partial(select, pool.take(rows)), self.views_))
+        self._readers = list(map(reader_for, estimators, views))
+        Xs = [read(view) for read, view in zip(self._readers, views, strict=True)]
+        note = (
+            f"Your estimator is fitted on each view, from {len(labels):,} labels or, with "
+            "stop_early, three quarters of them. If that is too few, add labels or choose another."
+        )
+        with threads.suited_to(len(rows)), noting(None if self.estimator is None else note):
             learn = self._grow if self.method == "positives" else self._cotrain
             self._outcome = outcome = learn(estimators, Xs, labels, rng)
 
@@ -132,23 +138,13 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of being in each of `classes_`."""
-        check_is_fitted(self, "n_rounds_")
-        pool = checked(self, X, reset=False)
-        batches = map(pool.take, np.array_split(np.arange(len(pool)), 1 + len(pool) // _BATCH))
-        scores = [self._outcome.scores([read(rows) for read in self._readers]) for rows in batches]
+        pool, scores = self._load(self._as_fitted(X), reset=False), []
+        if len(self.classes_) == 1:
+            return np.ones((len(pool), 1))
+        for rows in map(pool.take, np.array_split(np.arange(len(pool)), 1 + len(pool) // _BATCH)):
+            pairs = zip(self._readers, self.views_, strict=True)
+            scores.append(self._outcome.scores([read(select(rows, view)) for read, view in pairs]))
         return softmax(np.hstack(scores, dtype=np.float64)).T
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the rows that `y` labels."""
-        predicted = self.predict(X)
-        rows, known = _labelled(y, len(predicted))
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(np.average(predicted[rows] == known, weights=weights))
 
     def expansion(self, X: Any) -> float:
         """Measure on `X` how far the views differ within a class, from 0 (copies) to 1.
@@ -156,10 +152,10 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         Co-training can help when this and `agreement_` are both well above 0. It needs no labels,
         and is NaN for a single view or under 20 rows a class.
         """
-        predicted, pool = self.predict(X), checked(self, X, reset=False)
+        predicted, pool = self.predict(X), self._load(self._as_fitted(X), reset=False)
         classes = [self.positive_] if self.method == "positives" else self.classes_
         groups = [np.flatnonzero(predicted == label) for label in classes]
-        Xs = [Features(pool, columns)(pool) for columns in self.views_]
+        Xs = [MatrixReader(view)(view) for view in map(partial(select, pool), self.views_)]
         with threads.suited_to(len(pool)):
             return expansion(Xs, groups, self._generator())
 
@@ -168,12 +164,12 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     ) -> stopping.Outcome:
         n_classes, seed = len(self.classes_), rng.integers(2**32)
         if n_classes == 1:
-            return stopping.Outcome([(1, _OneClass())], "nothing to learn")
+            return stopping.Outcome([], "nothing to learn")
         views: list[View] = [
             CentroidView.of(X) if estimator is None else EstimatorView(estimator, X)
             for estimator, X in zip(estimators, Xs, strict=True)
         ]
-        are_matrices = all(isinstance(r, Features | Numbers) for r in self._readers)
+        are_matrices = all(not isinstance(X, Frame) and X.ndim == 2 for X in Xs)
         is_joint = are_matrices and not isinstance(self.estimator, list | tuple)
         has_unlabelled = len(labels) < Xs[0].shape[0]
 
@@ -182,12 +178,12 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             supervised: stopping.Scorer = (
                 Together(estimators[0], [X[rows] for X in Xs], labels[rows], n_classes)
                 if is_joint
-                else Panel.fit(*task)
+                else fit_each(*task)
             )
             if not has_unlabelled:
                 return supervised, iter(())
             if self.method == "co-em":
-                return supervised, co_em(*task, supervised.scores(Xs), self.keep_proportions)
+                return supervised, co_em(*task, supervised.scores(Xs))
             order = np.random.default_rng(seed)
             return supervised, blum_mitchell(*task, pool_size=self.pool_size, rng=order)
 
@@ -199,7 +195,7 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     ) -> stopping.Outcome:
         seen = self.classes_.tolist()
         self.positive_, self.classes_ = _positive_and_classes(seen, self.positive)
-        learners = [positives.Box if e is None else partial(Fitted, e) for e in estimators]
+        learners = [positives.Box if e is None else partial(Fitted.of, e) for e in estimators]
         is_positive = labels == seen.index(self.positive_)
         grown = positives.run(
             learners, Xs, is_positive, self.max_rounds, stop_early=self.stop_early
@@ -232,24 +228,18 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             raise InputError(
                 f"There are {n_views} views and {len(given)} estimators. Pass one, or one a view."
             )
-        return [e if e is None else _seeded(self._suitable(e), rng) for e in given]
+        return [e if e is None else self._adopt(e, rng) for e in given]
 
-    def _suitable(self, estimator: Any) -> Any:
-        if isinstance(estimator, type) or not all(
-            hasattr(estimator, m) for m in ("fit", "predict")
-        ):
-            raise InputError(
-                f"{estimator!r} cannot fit and predict. Pass an estimator, such as MultinomialNB()."
-            )
-        is_described = hasattr(estimator, "__sklearn_tags__")
-        if is_described and self.method == "positives" and is_classifier(estimator):
+    def _adopt(self, estimator: Any, rng: np.random.Generator) -> Any:
+        estimator = adopted(estimator, self.classes_)
+        if self.method == "positives" and has_tags(estimator) and is_classifier(estimator):
             raise InputError(
                 f"{estimator!r} needs two classes. For method='positives', pass a novelty "
                 "detector, such as OneClassSVM()."
             )
-        if is_described and is_regressor(estimator):
-            raise InputError(f"{estimator!r} predicts numbers. Pass a classifier.")
-        return estimator
+        params = estimator.get_params()
+        unset = [name for name in params if name.endswith("random_state") and params[name] is None]
+        return estimator.set_params(**dict.fromkeys(unset, int(rng.integers(2**31))))
 
     def _n_unlabelled(self, n_rows: int) -> int:
         """Blum and Mitchell's `pool_size` is a window that moves along these rows."""
@@ -264,43 +254,6 @@ class CoTrainingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.classifier_tags.multi_class = self.method != "positives"
         return tags
-
-
-class _OneClass:
-    def scores(self, Xs: Sequence[Any]) -> Floats:
-        return np.zeros((1, Xs[0].shape[0]))
-
-
-def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
-    params = estimator.get_params()
-    unset = [name for name in params if name.endswith("random_state") and params[name] is None]
-    return clone(estimator).set_params(**dict.fromkeys(unset, int(rng.integers(2**31))))
-
-
-def _labelled(y: Any, n_rows: int) -> tuple[Ints, NDArray[Any]]:
-    """Return the rows that have a label, and those labels."""
-    if y is None:
-        raise InputError("CoTrainingClassifier requires y to be passed, but the target y is None.")
-    # By way of a list, since an array would turn whole numbers into floats, or NaN into "nan".
-    y = y.to_list() if hasattr(y, "to_list") else y
-    y = np.asarray(y, object if isinstance(y, Sequence) else None)
-    values = column_or_1d(y, warn=True).tolist()
-    if len(values) != n_rows:
-        raise InputError(
-            f"X has {n_rows:,} rows and y has {len(values):,}. "
-            "Pass one label a row, with None where there is none."
-        )
-    rows = np.flatnonzero([value is not None and not is_blank(value) for value in values])
-    known = [values[row] for row in rows]
-    if not known:
-        raise InputError("No row has a label. Label at least one row of each class.")
-    if len({isinstance(label, str) for label in known}) > 1:
-        raise InputError(
-            "The labels mix text and numbers. Use one kind, and None for an unlabelled row."
-        )
-    if any(isinstance(label, float) and not label.is_integer() for label in known):
-        raise InputError("The labels are continuous. Round them, or group them into classes.")
-    return rows, np.array(known)
 
 
 def _positive_and_classes(seen: list[Any], positive: Any) -> tuple[Any, NDArray[Any]]:

@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from askless.arrays import Floats, Ints, Mask
-from askless.models import expansion
+from askless.estimators.cotraining import expansion
+from askless.estimators.cotraining.stopping import Outcome
 from askless.models.centroids import filled
-from askless.models.stopping import Outcome
 
 
 class Region(Protocol):

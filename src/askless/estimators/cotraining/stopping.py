@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from askless.arrays import Floats, Ints
+from askless.estimators.cotraining.expansion import agreement
 from askless.models.cotraining import Round, spread
-from askless.models.expansion import agreement
 from askless.models.folds import splits
-from askless.models.stacking import judged, softmax
+from askless.models.stacking import error_rates, judged, softmax
 
 _N_FOLDS = 4
 _SAMPLE = slice(-1_000, None)
@@ -66,7 +66,7 @@ def run_warily(start: Start, Xs: Sequence[Any], labels: Ints, max_rounds: int) -
     fits = np.array([np.logaddexp.reduce(_fit(r / _size(r), labels_judged)) for r in record[1:]])
     n_rounds = 1 + int(np.flatnonzero(fits >= fits.max() - _TOLERANCE)[-1])
     turned_down = n_rounds < len(fits)
-    errors = (record.argmax(axis=1) != labels_judged).sum(axis=1) / max(1, len(rows))
+    errors = error_rates(record, labels_judged)
 
     supervised, rounds = start(np.arange(len(labels)))
     end = _follow(supervised, rounds, Xs, n_rounds if turned_down else max_rounds)
