@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from askless.data import columns
 from askless.data.columns import Role
-from askless.data.encoder import SentenceEncoder
+from askless.data.encoder import WIDTH, SentenceEncoder
 
 TAUGHT_SHARE = 0.1
 N_DRAWS = 500
@@ -30,7 +30,8 @@ def usual_features(table: pa.Table) -> np.ndarray:
     numbers = [columns.numbers(table.column(i)) for i in roles.having(Role.NUMBER)]
     parts = []
     if texts:
-        parts.append(SentenceEncoder().encode([" ".join(row) for row in zip(*texts, strict=True)]))
+        joined = [" ".join(cell or "" for cell in row) for row in zip(*texts, strict=True)]
+        parts.append(SentenceEncoder().encode(joined)[:, :WIDTH])
     if len(numbers) > 200:
         components = PCA(50, random_state=0).fit_transform(np.transpose(numbers))
         parts.append(components / components.std())

@@ -10,27 +10,60 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
 
 import askless
-from askless import Labeler
+from askless import Labeler, steering
 from askless.data.blocks import unit_rows
-from askless.data.features import Features
-from askless.models import graph, kernel, learner
+from askless.data.features import spread
+from askless.models import graph, kernel, relevance
 from askless.models.stacking import stack
 from askless.select.batch import best_rows, herd
 from tests.pools import answer, blobs
 
 
+@pytest.mark.parametrize("likeness", [kernel.similarity, kernel.peaked])
 @pytest.mark.parametrize("with_words", [False, True])
-def test_leave_one_out_scores_match_refitting_without_each_row(with_words, rng):
+def test_leave_one_out_scores_match_refitting_without_each_row(with_words, likeness, rng):
     words = unit_rows(sparse.csr_array(rng.poisson(0.5, (25, 30)), dtype="f4"))
-    rows = Features(rng.random((25, 3), "f4"), words if with_words else None, np.empty((25, 0)))
+    views = [rng.random((25, 3), "f4"), words][: 1 + with_words]
     labels = rng.integers(3, size=25)
 
-    fast = kernel.KernelRidge(rows, labels, 3, ridge=0.1).held_out
+    fast = kernel.KernelRidge(views, labels, 3, kernel=likeness, ridge=0.1).held_out
 
     for i in range(25):
         others = np.delete(np.arange(25), i)
-        refitted = kernel.KernelRidge(rows[others], labels[others], 3, ridge=0.1)
-        assert fast[i] == pytest.approx(refitted.scores(rows[[i]])[0], abs=1e-3)
+        shown = [view[others] for view in views]
+        refitted = kernel.KernelRidge(shown, labels[others], 3, kernel=likeness, ridge=0.1)
+        assert fast[i] == pytest.approx(refitted.scores([v[[i]] for v in views])[0], abs=1e-3)
+
+
+def test_the_kernels_match_their_formulas(rng):
+    left, right = rng.random((7, 3), "f4"), rng.random((5, 3), "f4")
+    squares = cdist(left, right, "sqeuclidean")
+
+    assert kernel.similarity(left, right) == pytest.approx(np.exp(-2 * squares), abs=1e-5)
+    assert kernel.peaked(left, right) == pytest.approx(np.exp(-np.sqrt(squares + 1e-3)), abs=1e-4)
+
+
+def test_slopes_match_finite_differences(rng):
+    points, labels = rng.normal(size=(30, 4)), rng.integers(3, size=30)
+    points = (points - points.mean(axis=0)) / (2**0.5 * spread(points))
+    fit = kernel.KernelRidge([points], labels, 3, kernel=kernel.similarity, ridge=0.1)
+
+    def own_scores(shift):
+        return np.sum(kernel.similarity(points + shift, points) * fit.alpha.T[labels], axis=1)
+
+    slow = [np.mean((own_scores(1e-4 * e) - own_scores(-1e-4 * e)) ** 2) for e in np.eye(4)]
+    fast = relevance._squared_slopes(points, labels, 3)
+    assert fast / fast.sum() == pytest.approx(slow / np.sum(slow), rel=1e-3)
+
+
+def test_a_few_answers_find_the_columns_that_matter(rng):
+    points = rng.random((2000, 30))
+    truth = (points[:, 0] > 0.3) & (points[:, 1] < 0.7)
+    labeler = Labeler(points, random_state=0)
+
+    answer(labeler, truth, 100)
+
+    assert np.mean(labeler.result().labels != truth) < 0.04
 
 
 def test_stacking_finds_the_optimum_and_trusts_the_better_model(rng):
@@ -122,17 +155,26 @@ def test_empty_and_infinite_cells_are_normal(rng):
     assert np.mean(result.labels != truth) <= 0.05
 
 
-def test_a_model_that_fails_to_fit_raises_its_error_and_loses_no_answer(monkeypatch):
-    def broken(*_):
-        raise RuntimeError("no convergence")
+def test_a_thinly_spread_class_around_a_crowded_one_is_found(rng):
+    truth = rng.integers(2, size=3000)
+    points = rng.normal(size=(3000, 20)) * np.where(truth, 2.5, 1)[:, None]
 
-    monkeypatch.setattr(learner, "_KERNELS", (learner.Member(broken, lambda n, _: n, prior=1),))
-    points, truth = blobs()
-    labeler = Labeler(points, random_state=0)
+    for seed in range(3):
+        assert askless.label(points, truth.__getitem__, random_state=seed).n_answers < 500
 
-    with pytest.raises(RuntimeError, match="no convergence"):
-        answer(labeler, truth, 20)
-    assert labeler.n_answers == 10
+
+def test_labels_frozen_far_too_soon_are_taught_again(monkeypatch):
+    points, truth = blobs(3000, apart=10, n_classes=2)
+    truth = np.where(points[:, 0] > np.median(points[truth == 0, 0]), truth, 1 - truth)
+    should_teach = steering._should_teach
+    monkeypatch.setattr(
+        steering, "_should_teach", lambda log, *rest: log.n_audits and should_teach(log, *rest)
+    )
+
+    result = askless.label(points, truth.__getitem__, max_error=0.01, random_state=0)
+
+    assert result.job.log.n_audits == 2
+    assert result.n_answers < 900
 
 
 def test_a_large_pool_with_an_unlabelled_island_needs_no_square_matrix():

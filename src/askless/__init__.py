@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askless.audit.certificate import Certificate
     from askless.classes import UNSURE
-    from askless.errors import AsklessError, InputError, ProjectError
+    from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
     from askless.estimators.cotraining import CoTrainingClassifier
     from askless.estimators.hybrid import HybridClassifier
     from askless.labeler import Labeler
@@ -21,6 +21,7 @@ __all__ = [
     "AsklessError",
     "Certificate",
     "CoTrainingClassifier",
+    "EstimatorError",
     "ExpertError",
     "HybridClassifier",
     "InputError",

@@ -16,6 +16,20 @@ class ProjectError(AsklessError):
     """The project file cannot be opened or saved. What it held is unharmed."""
 
 
+class EstimatorError(AsklessError):
+    """The user's own estimator failed. Its error is this one's cause.
+
+    From `label`, `answers` holds the answers given so far, in the form that `answers=` takes.
+    """
+
+    def __init__(self, estimator: object, n_answers: int, cause: Exception) -> None:
+        super().__init__(
+            f"{type(estimator).__name__} failed on {n_answers:,} answers ({type(cause).__name__}: "
+            f"{cause}). Mend it or leave it out, and pass the answers so far as answers=."
+        )
+        self.answers: dict[int, object] = {}
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Say which of the `known` names the user may have meant."""
     names = list(known)

@@ -58,6 +58,13 @@ class Labeler:
         "text", "number" or "category".
     ignore
         Columns not to learn from.
+    views
+        Groups of columns that each say something about the class alone, such as
+        [["title"], ["price", "weight"]]. By default, each text and the other columns together.
+    features
+        More numbers for each row, such as embeddings of your own: an array or a sparse matrix.
+    estimator
+        A scikit-learn classifier to blend in. It is given `features`, or else askless's own.
     project
         A file in which every answer is saved, and from which the job resumes. It remembers the
         target and what was said about columns.
@@ -102,6 +109,9 @@ class Labeler:
         max_answers: int | None = None,
         use: Names | Mapping[str, str] = (),
         ignore: Names = (),
+        views: Any = None,
+        features: Any = None,
+        estimator: Any = None,
         project: PathLike | None = None,
         id_column: str | None = None,
         taught_by: PathLike | None = None,
@@ -115,6 +125,7 @@ class Labeler:
         self.pool = load(data)
         options.require_rows(self.pool)
         known = options.known_labels(answers, self.pool)
+        additions = options.additions(self.pool, views, features, estimator)
 
         labelled = answers if isinstance(answers, str) else None
         choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
@@ -137,7 +148,7 @@ class Labeler:
         self._begin(max_error, confidence, declared, known)
 
         with self._journal.reading() as log:
-            self._workshop = Workshop(self.pool, opened, log.seed, cache, on_progress)
+            self._workshop = Workshop(self.pool, opened, additions, log.seed, cache, on_progress)
         self._pacer = (BackgroundPacer if background else Pacer)(self._journal, self._workshop)
         self._holds, self._gauge = Holds(), Gauge()
         self._checked: tuple[tuple[int, int] | None, bool] = None, False

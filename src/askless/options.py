@@ -1,19 +1,23 @@
 """Checking what the user passes to a labeler."""
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from askless.classes import is_blank
 from askless.data.export import unescape
 from askless.data.pool import Pool
 from askless.data.tables import find_column
+from askless.data.views import find_views
 from askless.errors import InputError
 from askless.events import Targeted
 from askless.shares import Share, parse_share
+from askless.workshop import Additions
 
 Known = Mapping[int, Any] | Iterable[Any]
 RandomState = int | np.random.Generator | None
@@ -70,6 +74,36 @@ def known_labels(answers: Known | None, pool: Pool) -> dict[int, Any]:
                 "Give one a row, with None where unknown, or a mapping {position: label}."
             )
     return {position(row, pool): label for row, label in answers.items() if not is_blank(label)}
+
+
+def additions(pool: Pool, views: Any, features: Any, estimator: Any) -> Additions:
+    is_classifier = all(hasattr(estimator, name) for name in ("fit", "predict", "get_params"))
+    if estimator is not None and (isinstance(estimator, type) or not is_classifier):
+        raise InputError(
+            f"estimator is {estimator!r}. Pass a scikit-learn classifier, such as "
+            "RandomForestClassifier()."
+        )
+    groups = None if views is None else find_views(pool, views)
+    return Additions(groups, own_features(features, pool), estimator)
+
+
+def own_features(features: Any, pool: Pool) -> Any:
+    """Return the user's features as a dense or sparse matrix with a row for each of the pool's."""
+    if features is None:
+        return None
+    try:
+        is_sparse = sparse.issparse(features)
+        matrix = sparse.csr_array(features) if is_sparse else np.asarray(features, np.float32)
+    except (TypeError, ValueError):
+        raise InputError(
+            "features must be a matrix of numbers. Put other columns in data."
+        ) from None
+    if matrix.shape[:1] != (len(pool),) or 0 in matrix.shape[1:]:
+        raise InputError(
+            f"features has shape {matrix.shape}, and there are {len(pool):,} rows. "
+            "Give one row of features for each, in the same order."
+        )
+    return matrix if is_sparse else matrix.reshape(len(pool), math.prod(matrix.shape[1:]))
 
 
 def position(row: object, pool: Pool) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from askless import threads
 from askless.course import Course
+from askless.errors import EstimatorError
 from askless.events import Event, Kind
 from askless.log import Log
 from askless.project.journal import Journal
@@ -69,11 +70,14 @@ class BackgroundPacer(Pacer):
         self._is_stopgap = False
         self._is_thinking = False
         self._request: tuple[int | None] | None = None
+        self._failure: EstimatorError | None = None
         self._thread: threading.Thread | None = None
         saved = workshop.cache.load("spare", workshop.key)
         self._spare = np.empty(0, np.intp) if saved is None else saved["rows"]
 
     def issue(self, log: Log) -> bool:
+        if self._failure is not None:
+            raise self._failure
         if not super().issue(log):
             self._follow(self._stopgap(log), log)
             self._is_stopgap = True
@@ -104,6 +108,8 @@ class BackgroundPacer(Pacer):
                 if self.latest is not None and self.latest.spare is not None:
                     self._spare = self.latest.spare
                     self._workshop.cache.save("spare", self._workshop.key, rows=self._spare)
+        except EstimatorError as error:
+            self._is_thinking, self._failure = False, error
         except Exception as error:
             self._is_thinking = False
             logger.error("The model failed (%r), so questions are poorly chosen for now.", error)

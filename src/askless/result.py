@@ -17,6 +17,7 @@ from askless.data.pool import Pool, load
 from askless.errors import AsklessError
 from askless.log import Log
 from askless.models.learner import Blend
+from askless.options import own_features
 from askless.project.opening import Opened
 from askless.shares import percent
 from askless.targets import default_max_error
@@ -55,17 +56,18 @@ class Model:
         """The class of each column of `predict_proba`: those declared, then as first answered."""
         return self._job.log.classes.decode(self._ids)
 
-    def predict(self, data: Any) -> np.ndarray:
-        """Return the likeliest class of each row."""
-        return np.asarray(self.classes_[self.predict_proba(data).argmax(axis=1)])
+    def predict(self, data: Any, features: Any = None) -> np.ndarray:
+        """Return the likeliest class of each row. Pass its `features` if the pool had them."""
+        return np.asarray(self.classes_[self.predict_proba(data, features).argmax(axis=1)])
 
-    def predict_proba(self, data: Any) -> Floats:
+    def predict_proba(self, data: Any, features: Any = None) -> Floats:
         """Return the model's own probabilities, with shape (n_rows, n_classes)."""
         (featurizer, blend), rows = self._fitted, load(data)
         proba = np.zeros((len(rows), len(self._ids)))
         if len(rows):
             columns = np.searchsorted(self._ids, blend.classes)
-            proba[:, columns] = blend.predict_proba(featurizer.transform(rows)).T
+            read = featurizer.transform(rows, own_features(features, rows))
+            proba[:, columns] = blend.predict_proba(read).T
         return proba
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 
 from askless.data.columns import Names
 from askless.data.encoder import OnProgress
-from askless.errors import AsklessError, InputError, ProjectError
+from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
 from askless.labeler import Labeler, PathLike
 from askless.options import Known, RandomState
 from askless.result import Result, Stop
@@ -47,6 +47,9 @@ def label(
     max_answers: int | None = None,
     use: Names | Mapping[str, str] = (),
     ignore: Names = (),
+    views: Any = None,
+    features: Any = None,
+    estimator: Any = None,
     project: PathLike | None = None,
     id_column: str | None = None,
     taught_by: PathLike | None = None,
@@ -81,6 +84,9 @@ def label(
         max_answers=max_answers,
         use=use,
         ignore=ignore,
+        views=views,
+        features=features,
+        estimator=estimator,
         project=project,
         id_column=id_column,
         taught_by=taught_by,
@@ -106,6 +112,10 @@ def finish(labeler: Labeler, expert: Expert, on_progress: OnProgress | None = No
                 next_report = time.monotonic() + 0.2
                 now = labeler.progress
                 on_progress("Asking", now.n_answers, now.n_answers + (now.n_left or 0))
+    except EstimatorError as error:
+        answered = (past for past in labeler.history() if past.label is not None)
+        error.answers = {past.question.row: past.label for past in answered}
+        raise
     except KeyboardInterrupt:
         if not labeler.done:
             return replace(labeler.result(), stopped=Stop.INTERRUPTED)

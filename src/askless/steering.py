@@ -18,20 +18,22 @@ from askless.events import Frozen, Kind
 from askless.log import Log
 from askless.models.belief import Belief
 from askless.select.batch import best_rows
-from askless.select.lesson import lesson
+from askless.select.lesson import COVERAGE_START, lesson
 from askless.targets import default_max_error
 from askless.workshop import Workshop
 
-_COVERAGE_START = 10
 _MIN_TAUGHT = 16
-_MAX_LESSON = 50
+_MIN_LESSON, _MAX_LESSON = 2, 50
 _N_SPARE = 200
 _MIN_AUDIT_STEP = 10
 # The model is refitted when the answers have grown by these shares.
 _GROWTH_WHILE_TEACHING = 0.1
 _GROWTH_WHILE_AUDITING = 0.3
 # An audit is given up only for one that is forecast to cost less than this share of what is left.
-_REFREEZE_BELOW = 0.6
+_REFREEZE_BELOW = 0.7
+# Risks are uncertain, and only draws can show that they are low. So steps that cannot be taken
+# back are judged as if the risks were this many standard deviations lower.
+_HOPE = 0.4
 
 
 class Steering:
@@ -46,10 +48,11 @@ class Steering:
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
         # Labels that the user brings may all come from one corner, so some coverage follows them.
-        n_to_cover = max(_COVERAGE_START, log.n_given + _COVERAGE_START // 2) - log.n_asked
+        n_to_cover = max(COVERAGE_START, log.n_given + COVERAGE_START // 2) - log.n_asked
         if not log.knows_a_class or n_to_cover > 0:
             return self._teach(log, None, n_to_cover if n_to_cover > 0 else n_wanted)
-        growth = _GROWTH_WHILE_TEACHING if log.frozen is None else _GROWTH_WHILE_AUDITING
+        is_auditing = log.questions["kind"][-1] in (Kind.DRAW, Kind.OUTRIGHT)
+        growth = _GROWTH_WHILE_AUDITING if is_auditing else _GROWTH_WHILE_TEACHING
         belief, calibration, unasked = self._refit(log, growth), calibrate(log), ~log.is_asked
 
         default = default_max_error(belief.labels, log.n_rows)
@@ -59,6 +62,9 @@ class Steering:
             doubt = belief.doubt_about(log.frozen.labels)
             current = Prospect(calibration, doubt[unasked], standing_now(log), n_affordable)
             if fresh.outlook.plan(current.aim).cost >= _REFREEZE_BELOW * current.plan.cost:
+                if _froze_too_soon(log, current):
+                    course = self._teach(log, belief, n_wanted)
+                    return replace(course, forecast=Forecast(current, log.n_asked))
                 course = _carry_on(log, current, n_wanted)
                 forecast = Forecast(current, log.n_asked)
                 return replace(course, predictions=(log.frozen.labels, doubt), forecast=forecast)
@@ -68,7 +74,7 @@ class Steering:
         if _should_teach(log, belief, forecast):
             return replace(self._teach(log, belief, n_wanted), forecast=forecast)
         if belief.n_answers < len(log.lessons()[0]):  # The labels to freeze deserve every answer.
-            self._refit(log, 0)
+            self._refit(log, 0, 1)
             return self.next_course(log, n_wanted, n_affordable)
         share = draws.share_of_delta(log.n_audits + 1)
         return replace(
@@ -78,14 +84,14 @@ class Steering:
             forecast=forecast,
         )
 
-    def _refit(self, log: Log, growth: float) -> Belief:
+    def _refit(self, log: Log, growth: float, n_more: int = _MIN_LESSON) -> Belief:
         _, answers = log.lessons()
         state = log.version, len(np.unique(answers))
         belief = self._belief
         if (
             belief is None
             or state != self._fitted_at
-            or len(answers) >= belief.n_answers + max(1, int(growth * belief.n_answers))
+            or len(answers) >= belief.n_answers + max(n_more, int(growth * belief.n_answers))
         ):
             belief = self._belief = self._workshop.tools().believe(log)
             if state[0] != self._fitted_at[0]:
@@ -124,6 +130,7 @@ class Steering:
 
 def _should_teach(log: Log, belief: Belief, forecast: Forecast) -> bool:
     """Tell whether more teaching answers would save more audit answers than they cost."""
+    forecast = forecast.hoping(_HOPE)
     audit = forecast.audit
     n_left = math.inf if audit.n_affordable is None else audit.n_affordable
     if belief.n_classes < 2 and log.target.max_error is None:
@@ -135,6 +142,15 @@ def _should_teach(log: Log, belief: Belief, forecast: Forecast) -> bool:
     return forecast.cost(audit.aim, growths=(0.1, 0.5)) < audit.plan.cost
 
 
+def _froze_too_soon(log: Log, audit: Prospect) -> bool:
+    """Tell whether the audit would ask more rows outright than were taught.
+
+    Teaching on then costs little by comparison, and may give labels worth freezing instead.
+    """
+    n_taught = np.count_nonzero(~np.isin(log.questions["kind"], [Kind.DRAW, Kind.OUTRIGHT]))
+    return bool(audit.plan.n_outright > n_taught)
+
+
 def _carry_on(log: Log, audit: Prospect, n_wanted: int) -> Course:
     """Continue the audit, by draws or by asking the riskiest rows outright."""
     n = max(n_wanted, _MIN_AUDIT_STEP, (log.n_asked - log.n_before_audit) // 20)
@@ -142,7 +158,7 @@ def _carry_on(log: Log, audit: Prospect, n_wanted: int) -> Course:
         # Draws show how bad things really are, and asking outright can wait for that. So it is
         # done only as far as it pays even on a hopeful reading.
         unasked = np.flatnonzero(~log.is_asked)
-        if n_outright := min(n, audit.hoping(1).plan.n_outright):
+        if n_outright := min(n, audit.hoping(_HOPE).plan.n_outright):
             rows = unasked[best_rows(audit.risk, n_outright, _generator(log))]
             return Course(kind=Kind.OUTRIGHT, length=len(rows), rows=rows)
     return _draw(log, audit, n)
@@ -156,7 +172,7 @@ def _draw(log: Log, audit: Prospect, n: int) -> Course:
 
 
 def _lesson_size(log: Log) -> int:
-    return min(max(1, int(_GROWTH_WHILE_TEACHING * log.n_answered)), _MAX_LESSON)
+    return min(max(_MIN_LESSON, int(_GROWTH_WHILE_TEACHING * log.n_answered)), _MAX_LESSON)
 
 
 def _generator(log: Log) -> np.random.Generator:

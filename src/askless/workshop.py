@@ -18,7 +18,19 @@ from askless.data.pool import Pool
 from askless.log import Log
 from askless.models.belief import Belief
 from askless.models.learner import Learner
+from askless.models.members import Roster
 from askless.project.opening import Opened
+
+_RECIPE = 2  # Raise it when features are made in another way, so that older caches go unused.
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What the user adds to the learner. It changes the cost alone, so no project stores it."""
+
+    views: list[list[int]] | None = None
+    features: Any = None  # A matrix, in input order.
+    estimator: Any = None
 
 
 @dataclass(frozen=True)
@@ -37,19 +49,28 @@ class Tools:
 
 class Workshop:
     def __init__(
-        self, pool: Pool, opened: Opened, seed: int, cache: Cache, on_progress: OnProgress | None
+        self,
+        pool: Pool,
+        opened: Opened,
+        additions: Additions,
+        seed: int,
+        cache: Cache,
+        on_progress: OnProgress | None,
     ) -> None:
         self._pool, self._opened, self._seed, self.cache = pool, opened, seed, cache
-        self._on_progress = on_progress
+        self._additions, self._on_progress = additions, on_progress
         self._tools: Tools | None = None
         self._lock = threading.Lock()
         rows = b"" if opened.hashes is None else opened.hashes.tobytes()
-        recipe = repr((__version__, seed, opened.columns, opened.examples)).encode()
-        self.key = hashlib.sha256(recipe + rows).hexdigest()
+        recipe = __version__, _RECIPE, seed, opened.columns, opened.examples, additions.views
+        self.key = hashlib.sha256(repr(recipe).encode() + rows).hexdigest()
+        # The key does not cover the user's own features.
+        is_cached = opened.hashes is not None and additions.features is None
+        self._store = cache if is_cached else None
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._tools) or self.cache.load("features", self.key, peek=True) is not None
+        return bool(self._tools) or self._saved(peek=True) is not None
 
     def tools(self) -> Tools:
         with self._lock:
@@ -63,29 +84,33 @@ class Workshop:
             return self._tools
 
     def _make(self) -> Tools:
-        opened = self._opened
-        pool = self._pool.take(opened.order)
-        featurizer = Featurizer(pool, opened.columns, self._on_progress, self.cache)
+        opened, views, own = self._opened, self._additions.views, self._additions.features
+        pool, own = self._pool.take(opened.order), own if own is None else own[opened.order]
+        featurizer = Featurizer(pool, opened.columns, self._on_progress, self.cache, views, own)
         features, copies = featurizer.features, featurizer.copies
-        if opened.examples:
-            features = features.followed_by(featurizer.transform(pool.like(opened.examples)))
-            copies = np.append(copies, len(copies) + np.arange(len(opened.examples)))
-        learner = Learner(features, self._seed)
-        if opened.hashes is not None:
-            arrays: dict[str, Any] = {"dense": features.dense, "table": features.table}
-            if (words := features.words) is not None:
-                arrays |= {
-                    name: getattr(words, name) for name in ("data", "indices", "indptr", "shape")
-                }
-            self.cache.save("features", self.key, copies=copies, smooth=learner.smooth, **arrays)
-        return Tools(learner, copies, featurizer)
+        if n := len(opened.examples):
+            examples = featurizer.transform(pool.like(opened.examples), _typical(own, n))
+            features = features.followed_by(examples)
+            copies = np.append(copies, len(copies) + np.arange(n))
+        roster = Roster(features, self._seed, self._additions.estimator)
+        if self._store is not None:
+            arrays = features.to_arrays()
+            self._store.save("features", self.key, copies=copies, smooth=roster.smooth, **arrays)
+        return Tools(Learner(roster), copies, featurizer)
+
+    def _saved(self, *, peek: bool = False) -> dict[str, np.ndarray] | None:
+        return self._store.load("features", self.key, peek=peek) if self._store else None
 
     def _load(self) -> Tools | None:
-        if (saved := self.cache.load("features", self.key)) is None:
+        if (saved := self._saved()) is None:
             return None
-        words = None
-        if "data" in saved:
-            parts = saved["data"], saved["indices"], saved["indptr"]
-            words = sparse.csr_array(parts, shape=tuple(saved["shape"]))
-        features = Features(saved["dense"], words, saved["table"])
-        return Tools(Learner(features, self._seed, saved["smooth"]), saved["copies"], None)
+        features = Features.from_arrays(saved)
+        roster = Roster(features, self._seed, self._additions.estimator, saved["smooth"])
+        return Tools(Learner(roster), saved["copies"], None)
+
+
+def _typical(own: Any, n_rows: int) -> Any:
+    """Stand in for the user's features of examples, which are not rows of the data."""
+    if sparse.issparse(own):
+        return sparse.csr_array((n_rows, own.shape[1]), dtype=own.dtype)
+    return own if own is None else np.tile(own.mean(axis=0), (n_rows, 1))

@@ -38,9 +38,11 @@ class Forecast:
     @cached_property
     def typical(self) -> "Forecast":
         """The forecast to show. Plans allow for rare, dear surprises, and most runs have none."""
-        return Forecast(
-            self.audit.hoping(_TYPICAL_HOPE), self.n_asked, self._n_taught, self._learning_rate
-        )
+        return self.hoping(_TYPICAL_HOPE)
+
+    def hoping(self, hope: float) -> "Forecast":
+        """Return the same forecast, were the risks so many standard deviations lower."""
+        return Forecast(self.audit.hoping(hope), self.n_asked, self._n_taught, self._learning_rate)
 
     def _after_teaching(self, n: int) -> Outlook:
         if n not in self._outlooks:

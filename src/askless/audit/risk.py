@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from askless.arrays import Floats, Mask
 
-_LEAST_DOUBT = 0.002  # Some labels are wrong however sure the model is.
+_LEAST_DOUBT = 0.001  # Some labels are wrong however sure the model is.
 _LOGITS = np.linspace(logit(_LEAST_DOUBT), 3, 24)
 _SPREAD = np.interp(_LOGITS, [-6, -3, 0], [1.2, 0.7, 0.4])
 _PRIOR_PRECISION = np.linalg.inv(

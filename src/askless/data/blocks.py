@@ -10,20 +10,22 @@ from scipy import sparse
 
 from askless.arrays import Floats
 from askless.data.cache import Cache
-from askless.data.encoder import OnProgress, load_encoder
+from askless.data.encoder import WIDTH, OnProgress, load_encoder
 
 _MAX_FIT_ROWS = 20_000
 _N_KNOTS = 129
 _MAX_LEVELS = 64
 _CATEGORY_STEP = 0.35
 _MAX_TERMS = 50_000
+_WHITENING_ROWS = 3_000
+_WHITENING_FLOOR = 0.1
 
 
-def sample(n_rows: int) -> np.ndarray:
+def sample(n_rows: int, size: int = _MAX_FIT_ROWS) -> np.ndarray:
     """Return the rows to fit on: all of a small pool, and a fixed random part of a large one."""
-    if n_rows <= _MAX_FIT_ROWS:
+    if n_rows <= size:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, _MAX_FIT_ROWS, replace=False))
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
 class NumberScale:
@@ -47,7 +49,8 @@ class NumberScale:
     def __call__(self, values: Floats) -> Floats:
         empty = ~np.isfinite(values)
         scaled = np.interp(np.where(empty, self._middle, values), self._knots, self._levels)
-        return np.array([scaled, _CATEGORY_STEP * empty][: 1 + self._marks_empty], np.float32)
+        features = np.array([scaled, _CATEGORY_STEP * empty], np.float32)
+        return features[[len(self._knots) > 1, self._marks_empty]]
 
 
 class OneHot:
@@ -82,6 +85,24 @@ class Projection:
         return np.asarray(matrix @ self._directions, np.float32)
 
 
+class Whitening:
+    """Shrinks the directions in which neighbours differ, as those seldom change the class."""
+
+    def __init__(self, points: Floats) -> None:
+        points = points[sample(len(points), _WHITENING_ROWS)]
+        starts = points[: _WHITENING_ROWS // 3]
+        apart = np.einsum("ij,ij->i", points, points) - 2 * starts @ points.T
+        k = min(4, len(points) - 1)  # The nearest row is itself.
+        steps = points[np.argpartition(apart, k, axis=1)[:, : k + 1]] - starts[:, None]
+        steps = steps.reshape(-1, points.shape[1]).astype(np.float64)
+        variances, directions = np.linalg.eigh(steps.T @ steps)
+        scales = (variances / (variances.mean() or 1) + _WHITENING_FLOOR) ** -0.5
+        self._matrix = ((directions * scales) @ directions.T).astype(np.float32)
+
+    def __call__(self, points: Floats) -> Floats:
+        return np.asarray(points @ self._matrix)
+
+
 class TextBlock:
     """TF-IDF of words, word pairs and letter groups, and a vector for each text's meaning."""
 
@@ -104,18 +125,17 @@ class TextBlock:
             vectorizer.fit(fitted_on)
         self._encoder = load_encoder()
         if self._encoder is None:
-            self._topics = Projection(self._count(fitted_on), max_width=128)
+            self._topics = Projection(self.count(fitted_on), max_width=128)
 
-    def __call__(
-        self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache
-    ) -> tuple[Floats, Any]:
-        """Return the dense vectors and the sparse ones."""
-        words = self._count(texts)
-        if self._encoder is not None:
-            return self._encoder.encode_cached(texts, on_progress, cache), words
-        return unit_rows(self._topics(words)), words
+    def vectors(
+        self, texts: Sequence[str], words: Any, on_progress: OnProgress | None, cache: Cache
+    ) -> list[Floats]:
+        """Return the texts' meanings and, if the encoder can be had, how they open."""
+        if self._encoder is None:
+            return [unit_rows(self._topics(words))]
+        return np.hsplit(self._encoder.encode_cached(texts, on_progress, cache), [WIDTH])
 
-    def _count(self, texts: Sequence[str]) -> Any:
+    def count(self, texts: Sequence[str]) -> Any:
         parts = [vectorizer.transform(texts) for vectorizer in self._vectorizers]
         return unit_rows(sparse.csr_array(sparse.hstack(parts)))
 

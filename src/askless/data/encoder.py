@@ -13,7 +13,10 @@ from askless.data.hashes import digests, match
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_WIDTH = 384
+WIDTH = 384
+_OPENING_WIDTH = 128
+_OPENING_TOKENS = 2.5
+_CACHE_KEY = f"{_REVISION} {WIDTH} {_OPENING_WIDTH}"
 _MAX_TOKENS = 256
 _MAX_CHARACTERS = 16 * _MAX_TOKENS
 _BATCH_TOKENS = 1_024
@@ -26,7 +29,11 @@ OnProgress = Callable[[str, int, int], None]
 
 
 class SentenceEncoder:
-    """Maps texts to unit vectors that lie close when the meanings do."""
+    """Maps a text to two unit vectors, side by side: its meaning, and how it opens.
+
+    The meaning, `WIDTH` numbers, is the mean over its tokens. That all but hides whether a text
+    asks who or where, or complains or thanks, which its first tokens often say.
+    """
 
     def __init__(self) -> None:
         # Unless told otherwise before it loads, ONNX Runtime reports usage to its makers.
@@ -48,7 +55,7 @@ class SentenceEncoder:
     ) -> Floats:
         """Encode only texts that the cache has not seen, so that editing a file costs little."""
         hashes = digests(text.encode() for text in texts)
-        saved = cache.load("vectors", _REVISION)
+        saved = cache.load("vectors", _CACHE_KEY)
         if saved is None:
             vectors = self.encode(texts, on_progress)
         else:
@@ -57,11 +64,11 @@ class SentenceEncoder:
             if not len(new):
                 return vectors
             vectors[new] = self.encode([texts[i] for i in new.tolist()], on_progress)
-        cache.save("vectors", _REVISION, hashes=hashes, vectors=vectors)
+        cache.save("vectors", _CACHE_KEY, hashes=hashes, vectors=vectors)
         return vectors
 
     def encode(self, texts: Sequence[str], on_progress: OnProgress | None = None) -> Floats:
-        vectors = np.empty((len(texts), _WIDTH), np.float32)
+        vectors = np.empty((len(texts), WIDTH + _OPENING_WIDTH), np.float32)
         n_done = 0
         for start in range(0, len(texts), _CHUNK_ROWS):
             chunk = [text[:_MAX_CHARACTERS] for text in texts[start : start + _CHUNK_ROWS]]
@@ -80,8 +87,11 @@ class SentenceEncoder:
     def _run(self, ids: np.ndarray) -> Floats:
         ids = ids.astype(np.int64)
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        mean = self._session.run(None, inputs)[0].mean(axis=1)
-        return np.asarray(mean / np.linalg.norm(mean, axis=1, keepdims=True))
+        tokens = self._session.run(None, inputs)[0]
+        mean = tokens.mean(axis=1)
+        weights = np.exp(np.arange(ids.shape[1] - 1, dtype=np.float32) / -_OPENING_TOKENS)
+        opening = (weights / weights.sum() @ tokens[:, 1:] - mean)[:, :_OPENING_WIDTH]
+        return np.hstack([x / np.linalg.norm(x, axis=1, keepdims=True) for x in (mean, opening)])
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """What the models see of the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,30 +9,85 @@ from scipy import sparse
 
 from askless.arrays import Floats, Ints
 
+# Either dense points, scaled so that two typical rows lie 1 apart, or sparse rows of length 1.
+View = Any
+_SPARSE = ("data", "indices", "indptr")
+
 
 @dataclass(frozen=True)
 class Features:
-    """Three views of the same rows, all in single precision."""
+    """Several ways to see the same rows, all in single precision."""
 
-    dense: Floats  # Centred, and scaled so that two typical rows lie 1 apart.
-    words: Any  # Sparse rows of length 1, or None where there is no text.
-    table: Floats  # Columns on which a threshold means something. There may be none.
+    dense: Floats  # A view of the whole row.
+    words: View | None  # A sparse view of all its text.
+    table: Floats  # Columns in [0, 1] on which a threshold means something. There may be none.
+    parts: tuple[View, ...] = ()  # Views of a part of the row, such as one of its texts.
+    own: Any = None  # The user's own features, as given.
 
     def __len__(self) -> int:
         return len(self.dense)
 
     def __getitem__(self, rows: Ints) -> "Features":
-        words = None if self.words is None else self.words[rows]
-        return Features(self.dense[rows], words, self.table[rows])
+        return _combined(lambda matrix: matrix[rows], self)
 
     def followed_by(self, more: "Features") -> "Features":
-        words = None if self.words is None else sparse.vstack([self.words, more.words], "csr")
-        return Features(
-            np.vstack([self.dense, more.dense]), words, np.vstack([self.table, more.table])
-        )
+        return _combined(_stacked, self, more)
+
+    def beside(self, other: "Features", own: Any) -> "Features":
+        """Add `other` features, made from the user's `own`, with an equal say."""
+        table = np.hstack([self.table, other.table])
+        parts = (*self.parts, *other.views)
+        return Features(mixed(self.dense, other.dense, 0.5), self.words, table, parts, own)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Return all but `own` as plain arrays, by name."""
+        arrays = {"table": self.table, "has_words": self.words is not None}
+        for i, view in enumerate(self.views):
+            if sparse.issparse(view):
+                arrays |= {f"{name}{i}": getattr(view, name) for name in (*_SPARSE, "shape")}
+            else:
+                arrays[f"view{i}"] = view
+        return arrays | {"n_views": len(self.views)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "Features":
+        def view(i: int) -> View:
+            if f"view{i}" in arrays:
+                return arrays[f"view{i}"]
+            stored = tuple(arrays[f"{name}{i}"] for name in _SPARSE)
+            return sparse.csr_array(stored, shape=tuple(arrays[f"shape{i}"]))
+
+        dense, *parts = map(view, range(arrays["n_views"]))
+        words = parts.pop(0) if arrays["has_words"] else None
+        return cls(dense, words, arrays["table"], tuple(parts))
+
+    @property
+    def views(self) -> list[View]:
+        return [*self.with_words(self.dense), *self.parts]
+
+    def with_words(self, points: Floats) -> list[View]:
+        return [points] if self.words is None else [points, self.words]
 
 
 def spread(points: Floats) -> float:
     """Return the root mean square distance between two rows, or 1 if they are all equal."""
     distance = float(np.sqrt(2 * points.var(axis=0, dtype=np.float64).sum()))
     return distance if distance > 1e-4 else 1.0
+
+
+def mixed(first: Floats, second: Floats, share: float) -> Floats:
+    """Join two dense views into one, in which `second` makes up `share` of squared distances."""
+    return np.hstack([first * (1 - share) ** 0.5, second * share**0.5])
+
+
+def _combined(combine: Callable[..., Any], *each: Features) -> Features:
+    def field(name: str) -> Any:
+        matrices = [getattr(features, name) for features in each]
+        return None if matrices[0] is None else combine(*matrices)
+
+    parts = tuple(map(combine, *(features.parts for features in each)))
+    return Features(field("dense"), field("words"), field("table"), parts, field("own"))
+
+
+def _stacked(*matrices: Any) -> Any:
+    return sparse.vstack(matrices, "csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)

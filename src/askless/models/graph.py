@@ -13,10 +13,15 @@ _PULL = 0.98
 _N_ROUNDS = 16
 _N_TREES = 6
 _LEAF_SIZE = 500
+_MAX_WIDTH = 128
+_N_FOR_DIRECTIONS = 5_000
 
 
 def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     """Approach the fixed point of  z = pull * (mean of the neighbours' z) + (1 - pull) * x."""
+    if points.shape[1] > _MAX_WIDTH:  # Smoothing leaves little in the minor directions anyway.
+        some = points[:: 1 + len(points) // _N_FOR_DIRECTIONS]
+        points = points @ np.linalg.eigh(some.T @ some)[1][:, -_MAX_WIDTH:]
     nearest = neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng)
     starts = np.arange(len(points) + 1) * nearest.shape[1]
     edges = np.ones(nearest.size, np.float32), nearest.ravel(), starts

@@ -1,58 +1,30 @@
 """The model behind the labels: several members, blended by their record on the answers so far."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.data.features import Features
-from askless.models import graph
-from askless.models.kernel import KernelRidge
-from askless.models.stacking import softmax, stack
-from askless.models.trees import BoostedTrees
+from askless.models.members import Member, Roster, Scorer
+from askless.models.stacking import judged, softmax, stack
 
-_MAX_KERNEL_ROWS = 4_000
 _MAX_STACKED_ROWS = 4_000
-
-
-class Scorer(Protocol):
-    """A fitted member. Scores have shape (n_rows, n_classes), and higher is likelier."""
-
-    held_out: Floats  # For each training row, the scores made without its answer.
-
-    def scores(self, rows: Features) -> Floats: ...
+_PRIOR_SPREAD = 1.0
 
 
 @dataclass(frozen=True)
-class Member:
-    """One way to learn."""
+class Opinion:
+    """A member fitted on the first of the answers, and its scores for the pool, classes first."""
 
-    fit: Callable[[Features, Ints, int], Scorer]
-    n_training: Callable[[int, int], int]  # How many of (n_answers, n_classes) it fits on, or 0.
-    prior: float  # Its weight before it has a record.
-    smoothed: bool = False
+    member: Member
+    scorer: Scorer
+    on_pool: Floats
 
-
-def _kernel_rows(n_answers: int, n_classes: int) -> int:
-    return min(n_answers, _MAX_KERNEL_ROWS)
-
-
-def _tree_rows(n_answers: int, n_classes: int) -> int:
-    """Trees are slow to grow and need many answers, so they join late and regrow in steps."""
-    first = 400 if n_classes == 2 else 200 * n_classes
-    if n_answers < first:
-        return 0
-    return int(first * 1.3 ** np.floor(np.log(n_answers / first) / np.log(1.3)))
-
-
-_KERNELS = (
-    Member(partial(KernelRidge, ridge=0.05), _kernel_rows, prior=5),
-    Member(partial(KernelRidge, ridge=0.1), _kernel_rows, prior=5, smoothed=True),
-)
-_TREES = Member(BoostedTrees, _tree_rows, prior=0.4)
+    def record(self, rows: Ints) -> Floats:
+        """Return the scores that it gives the answered `rows` without their answers."""
+        held_out = self.scorer.held_out
+        return np.hstack([held_out.T, self.on_pool[:, rows[len(held_out) :]]])
 
 
 @dataclass(frozen=True)
@@ -61,72 +33,65 @@ class Blend:
 
     classes: Ints  # The answers seen, sorted: one for each row of the probabilities.
     proba: Floats  # For the pool.
-    _parts: list[tuple[float, Member, Scorer]]
-    _smoother: Callable[[Features], Features]
+    parts: list[tuple[float, Opinion]]
 
     def predict_proba(self, rows: Features) -> Floats:
         """Return the probabilities for rows from outside the pool."""
         total = np.zeros((len(self.classes), len(rows)), np.float32)
-        for weight, member, scorer in self._parts:
-            total += weight * scorer.scores(self._smoother(rows) if member.smoothed else rows).T
+        for weight, opinion in self.parts:
+            total += weight * opinion.scorer.scores(opinion.member.read(rows)).T
         return softmax(total)
 
 
 class Learner:
     """Fits blends on one pool. A blend depends only on the answers, never on earlier fits."""
 
-    def __init__(self, pool: Features, seed: int, smooth: Floats | None = None) -> None:
-        self.pool = pool
-        self._seed = seed
-        if smooth is not None:
-            self.smooth = smooth
-        self._members = (*_KERNELS, _TREES) if pool.table.shape[1] else _KERNELS
-        self._latest: dict[Member, tuple[object, Scorer, Floats]] = {}
-
-    @cached_property
-    def smooth(self) -> Floats:
-        """The pool's points, pulled toward their neighbours."""
-        return graph.smoothed(self.pool.dense, np.random.default_rng(self._seed))
-
-    def _smooth_view(self, rows: Features) -> Features:
-        is_pool = rows is self.pool
-        points = self.smooth if is_pool else graph.place(rows.dense, self.pool.dense, self.smooth)
-        return replace(rows, dense=points)
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.pool = roster, roster.pool
+        self._latest: dict[Member, tuple[object, Opinion]] = {}
 
     def fit(self, rows: Ints, answers: Ints) -> Blend:
         """Fit on the `answers` to `rows`, given in the order asked. There must be at least one."""
-        classes, labels, counts = np.unique(answers, return_inverse=True, return_counts=True)
-        members, scorers, scores, records = [], [], [], []
-        for member in self._members if len(classes) > 1 else ():
-            n = member.n_training(len(rows), len(classes))
-            if n and len(np.unique(labels[:n])) > 1:
-                scorer, on_pool = self._fit_member(member, rows[:n], labels[:n], len(classes))
-                members.append(member)
-                scorers.append(scorer)
-                scores.append(on_pool)
-                records.append(np.hstack([scorer.held_out.T, on_pool[:, rows[n:]]]))
+        classes, labels = np.unique(answers, return_inverse=True)
+        if len(classes) == 1:
+            return Blend(classes, np.ones((1, len(self.pool)), np.float32), [])
+        opinions = []
+        for member in self.roster.members:
+            n = member.n_training(labels, len(classes))
+            if len(np.unique(labels[:n])) > 1:
+                opinions.append(self._recall(member, rows[:n], labels[:n], len(classes)))
+        blend = self._blend(opinions, rows, labels, classes)
 
+        last = self.roster.generative(blend.proba)
+        if not last.n_training(labels, len(classes)):
+            return blend
+        opinions.append(self._consult(last, rows, labels, len(classes)))
+        return self._blend(opinions, rows, labels, classes)
+
+    def _blend(self, opinions: list[Opinion], rows: Ints, labels: Ints, classes: Ints) -> Blend:
         total = np.zeros((len(classes), len(self.pool)), np.float32)
-        weights: list[float] = []
-        if members:
-            # No member can predict the only answer of a class without it, so those say nothing.
-            judged = np.flatnonzero(counts[labels] > 1)
-            judged = judged[:: 1 + len(judged) // _MAX_STACKED_ROWS]
-            prior = np.array([member.prior for member in members], float)
-            weights = stack(np.array(records)[..., judged], labels[judged], prior).tolist()
-        for weight, on_pool in zip(weights, scores, strict=True):
-            total += weight * on_pool
-        parts = list(zip(weights, members, scorers, strict=True))
-        return Blend(classes, softmax(total), parts, self._smooth_view)
+        if not opinions:
+            return Blend(classes, softmax(total), [])
+        judges = judged(labels)
+        if len(np.unique(labels[judges])) < 2:
+            judges = judges[:0]  # Always naming the one class would make a perfect record.
+        judges = judges[:: 1 + len(judges) // _MAX_STACKED_ROWS]
+        records = np.array([opinion.record(rows)[:, judges] for opinion in opinions])
+        prior = np.array([opinion.member.prior for opinion in opinions], float)
+        weights = stack(records, labels[judges], prior, spread=_PRIOR_SPREAD).tolist()
+        parts = list(zip(weights, opinions, strict=True))
+        for weight, opinion in parts:
+            total += weight * opinion.on_pool
+        return Blend(classes, softmax(total), parts)
 
-    def _fit_member(
-        self, member: Member, rows: Ints, labels: Ints, n_classes: int
-    ) -> tuple[Scorer, Floats]:
+    def _recall(self, member: Member, rows: Ints, labels: Ints, n_classes: int) -> Opinion:
         key = (rows.tobytes(), labels.tobytes(), n_classes)
         latest = self._latest.get(member)  # Read once: another thread may be fitting too.
         if latest is None or latest[0] != key:
-            view = self._smooth_view(self.pool) if member.smoothed else self.pool
-            scorer = member.fit(view[rows], labels, n_classes)
-            latest = key, scorer, np.ascontiguousarray(scorer.scores(view).T)
-            self._latest[member] = latest
-        return latest[1:]
+            latest = self._latest[member] = key, self._consult(member, rows, labels, n_classes)
+        return latest[1]
+
+    def _consult(self, member: Member, rows: Ints, labels: Ints, n_classes: int) -> Opinion:
+        scorer = member.fit(rows, labels, n_classes)
+        on_pool = np.ascontiguousarray(scorer.scores(member.read(self.pool)).T)
+        return Opinion(member, scorer, on_pool)

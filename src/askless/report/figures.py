@@ -79,7 +79,7 @@ def pool_map(result: Result, job: Summary) -> Map | None:
     unanswered = rng.permutation(unanswered)[:_MAX_UNANSWERED_DOTS]
     rows = np.append(unanswered, rng.permutation(answered)[:_MAX_ANSWERED_DOTS])
     with threads.suited_to(len(rows)):
-        places = _project(result.job.workshop.tools().learner.smooth[rows])
+        places = _project(result.job.workshop.tools().learner.roster.smooth[rows])
 
     values = {str(value): value for value in log.classes.values.values()}
     ranks = {values[count.name]: rank for rank, count in enumerate(job.classes[:N_COLOURS])}

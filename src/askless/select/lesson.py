@@ -6,6 +6,7 @@ from askless.arrays import Floats, Ints
 from askless.log import Log
 from askless.select.batch import best_rows, herd
 
+COVERAGE_START = 10
 _COVERAGE_CANDIDATES = 600
 _DOUBTFUL_CANDIDATES = 300
 _REMEMBERED = 1_000
@@ -14,6 +15,7 @@ _REMEMBERED = 1_000
 # when to freeze. So a share of the questions is drawn in proportion to doubt.
 _PROBE_SHARE = 0.15
 _PROBE_FROM = 30
+_SEARCH_PROBE_SHARE = 0.5
 
 
 def lesson(
@@ -34,9 +36,12 @@ def lesson(
     n_probes = 0
     if doubt is not None and log.n_asked >= _PROBE_FROM:
         n_probes = rng.binomial(n - 1, _PROBE_SHARE)
+    elif doubt is None and log.n_asked >= COVERAGE_START:
+        # Coverage favours crowded regions, and the class not yet seen may be thinly spread.
+        n_probes = rng.binomial(n, _SEARCH_PROBE_SHARE)
     listed = shortlist(worth, _COVERAGE_CANDIDATES if doubt is None else _DOUBTFUL_CANDIDATES)
     recent = points[asked[-_REMEMBERED:]]
-    picks = listed[herd(points[rows[listed]], worth[listed], recent, n - n_probes)]
+    picks = listed[herd(points[rows[listed]], worth[listed] ** 2, recent, n - n_probes)]
     if n_probes:
         picks = np.append(picks, shortlist(worth / rng.exponential(size=len(rows)), n_probes))
     return rows[_one_of_each(picks, copies[rows])]

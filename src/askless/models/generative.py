@@ -1,0 +1,29 @@
+"""Naive Bayes that learns what each class looks like from the rows that nobody has answered."""
+
+import numpy as np
+from scipy import sparse
+
+from askless.arrays import Floats, Ints
+from askless.data.features import View
+from askless.models.bayes import Bayes, GaussianBayes, MultinomialBayes
+
+_LOWEST_LOG_ODDS = -8
+
+
+class SelfTaught:
+    """One step of EM from `proba`, soft labels of shape (n_classes, n_rows) for the pool.
+
+    The `answered` rows are left out. They were chosen for being unusual, and they judge the result.
+    """
+
+    def __init__(self, view: View, proba: Floats, answered: Ints) -> None:
+        weights = proba.T.copy()
+        weights[answered] = 0
+        kind = MultinomialBayes if sparse.issparse(view) else GaussianBayes
+        self._model: Bayes = kind(view, weights)
+        self.held_out = self.scores(view[answered])
+
+    def scores(self, view: View) -> Floats:
+        """Naive Bayes counts related columns again and again, so its certainty is capped."""
+        scores = np.ascontiguousarray(self._model.scores(view).T)
+        return np.asarray(np.maximum(scores - scores.max(axis=0), _LOWEST_LOG_ODDS).T)

@@ -1,0 +1,173 @@
+"""The ways of learning that the labeler blends, and when each is worth its time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any, Protocol
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.data.features import Features, View
+from askless.errors import EstimatorError
+from askless.models import graph
+from askless.models.centroids import CentroidView
+from askless.models.cotraining import CoTrained
+from askless.models.folds import Folds
+from askless.models.generative import SelfTaught
+from askless.models.kernel import Kernel, KernelRidge, peaked, similarity
+from askless.models.logistic import Logistic
+from askless.models.relevance import RelevanceRidge
+from askless.models.trees import boosted_trees
+
+_MAX_KERNEL_ROWS = 4_000
+_FEW_CLASSES = 30  # With more, a model of every class on every word or column is slow.
+_GENERATIVE_UNTIL = 2_000  # Answers times classes.
+# Weights before there is a record. A kernel scores from 0 to 1, and the others in log odds.
+_KERNEL_PRIOR, _STRONG_PRIOR, _WEAK_PRIOR = 4.0, 0.4, 0.12
+
+Read = Callable[[Features], Any]
+Schedule = Callable[[Ints, int], int]  # Of (labels, n_classes): how many to fit on, or 0.
+
+
+class Scorer(Protocol):
+    """A fitted member. Scores have shape (n_rows, n_classes), and higher is likelier."""
+
+    @property
+    def held_out(self) -> Floats:
+        """For each training row, the scores made without its answer."""
+
+    def scores(self, X: Any, /) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Member:
+    """One way to learn."""
+
+    read: Read  # What it sees of some rows.
+    fit: Callable[[Ints, Ints, int], Scorer]  # On rows of the pool, their labels, and n_classes.
+    n_training: Schedule
+    prior: float
+
+
+class Roster:
+    """The `members` that suit a pool. `estimator` is the user's own."""
+
+    def __init__(
+        self, pool: Features, seed: int, estimator: Any = None, smooth: Floats | None = None
+    ) -> None:
+        self.pool, self._seed = pool, seed
+        if smooth is not None:
+            self.smooth = smooth
+        dense, words, table, views = map(attrgetter, ("dense", "words", "table", "views"))
+        self.members = [
+            self._kernel(lambda rows: rows.with_words(rows.dense), peaked, ridge=0.02),
+            self._kernel(self._smoothed, similarity, ridge=0.1),
+            self._supervised(dense, partial(Logistic, freedom=6), _steps(200, 1.3), _WEAK_PRIOR),
+        ]
+        if pool.parts:
+            self.members.append(self._kernel(views, similarity, ridge=0.05))
+        if len(pool.views) > 1:
+            self.members.append(Member(views, self._co_train, _steps(16, 2, 400), _WEAK_PRIOR))
+        if pool.words is not None:
+            logistic = partial(Logistic, freedom=10)
+            self.members.append(self._supervised(words, logistic, _after_kernels, _WEAK_PRIOR))
+        if pool.table.shape[1]:
+            self.members += [
+                self._supervised(table, RelevanceRidge, _relevance_rows, _KERNEL_PRIOR),
+                self._supervised(table, boosted_trees, _tree_rows, _STRONG_PRIOR),
+            ]
+        if estimator is not None:
+            users = partial(_fit_users, estimator)
+            self.members.append(self._supervised(_own, users, _steps(20, 1.2), _STRONG_PRIOR))
+
+    @cached_property
+    def smooth(self) -> Floats:
+        """The pool's points, pulled toward their neighbours."""
+        return graph.smoothed(self.pool.dense, np.random.default_rng(self._seed))
+
+    def generative(self, proba: Floats) -> Member:
+        """Return the member that learns from `proba`, which the others gave to the pool."""
+
+        def read(rows: Features) -> View:
+            return rows.dense if rows.words is None else rows.words
+
+        def fit(rows: Ints, labels: Ints, n_classes: int) -> Scorer:
+            return SelfTaught(read(self.pool), proba, rows)
+
+        return Member(read, fit, _generative_rows, 2 * _WEAK_PRIOR / len(proba))
+
+    def _supervised(
+        self, read: Read, learn: Callable[[Any, Ints, int], Scorer], when: Schedule, prior: float
+    ) -> Member:
+        def fit(rows: Ints, labels: Ints, n_classes: int) -> Scorer:
+            X = read(self.pool)
+            shown = [view[rows] for view in X] if isinstance(X, list) else X[rows]
+            return learn(shown, labels, n_classes)
+
+        return Member(read, fit, when, prior)
+
+    def _kernel(self, read: Read, kernel: Kernel, ridge: float) -> Member:
+        learn = partial(KernelRidge, kernel=kernel, ridge=ridge)
+        return self._supervised(read, learn, _kernel_rows, _KERNEL_PRIOR)
+
+    def _smoothed(self, rows: Features) -> list[View]:
+        if rows is self.pool:
+            return rows.with_words(self.smooth)
+        return rows.with_words(graph.place(rows.dense, self.pool.dense, self.smooth))
+
+    @cached_property
+    def _centroid_views(self) -> list[CentroidView]:
+        return [CentroidView.of(view) for view in self.pool.views]
+
+    def _co_train(self, rows: Ints, labels: Ints, n_classes: int) -> Scorer:
+        rng = np.random.default_rng(self._seed)
+        return CoTrained(self._centroid_views, rows, labels, n_classes, rng)
+
+
+def _own(rows: Features) -> Any:
+    return rows.dense if rows.own is None else rows.own
+
+
+def _fit_users(estimator: Any, X: Any, labels: Ints, n_classes: int) -> Scorer:
+    try:
+        return Folds(estimator, X, labels, n_classes)
+    except Exception as error:
+        raise EstimatorError(estimator, len(labels), error) from error
+
+
+def _steps(first: int, growth: float, last: float = math.inf) -> Schedule:
+    """Serve from `first` answers to `last`. Fit again on that much growth, or for a new class."""
+
+    def n_training(labels: Ints, n_classes: int) -> int:
+        if not first <= len(labels) <= last:
+            return 0
+        step = first * growth ** math.floor(math.log(len(labels) / first, growth))
+        return max(int(step), 1 + int(np.unique(labels, return_index=True)[1].max()))
+
+    return n_training
+
+
+def _kernel_rows(labels: Ints, n_classes: int) -> int:
+    return min(len(labels), _MAX_KERNEL_ROWS)
+
+
+def _after_kernels(labels: Ints, n_classes: int) -> int:
+    return _steps(_MAX_KERNEL_ROWS, 1.3)(labels, n_classes) if n_classes <= _FEW_CLASSES else 0
+
+
+def _relevance_rows(labels: Ints, n_classes: int) -> int:
+    return _kernel_rows(labels, n_classes) if len(labels) >= 16 else 0
+
+
+def _tree_rows(labels: Ints, n_classes: int) -> int:
+    """Trees are slow to grow, and need many answers of each class."""
+    if n_classes <= _FEW_CLASSES:
+        return _steps(min(200 * n_classes, _MAX_KERNEL_ROWS), 1.3)(labels, n_classes)
+    return _steps(200 * n_classes, 1.3)(labels, n_classes)
+
+
+def _generative_rows(labels: Ints, n_classes: int) -> int:
+    return len(labels) if len(labels) * n_classes <= _GENERATIVE_UNTIL else 0
