@@ -1,89 +1,64 @@
-"""Answers, true error, time and peak memory, beside the usual recipe and scikit-activeml.
+"""Answers, what they went on, and true error, beside two recipes built from scikit-learn.
 
     python -m benchmarks.answers --data DIR
 
-Each set runs in a process of its own, whose peak memory includes reading and encoding.
+Counts of answers carry over between machines, so sets run side by side.
 """
 
-import multiprocessing
-import resource
-import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 from scipy.stats import gmean
 
-import askless
+from askless.events import Kind
 from benchmarks import rivals, sets
 
-TARGETS = (0.05, 0.02)
 HEADER = (
-    "set | target | answers | true error | usual recipe | its error | fewer "
-    "| features, s | run, s | ms per answer | scikit-activeml | faster | peak GB"
+    "set | target | answers | teaching | outright | draws | true error "
+    "| usual recipe | fewer | best single recipe | fewer"
 )
+LINE = "| {} | {:.0%} |" + 4 * " {:,.0f} |" + " {:.1%} |" + 2 * " {:,.0f} | {:.2f} |"
 
 
-def measure(folder: Path, name: str, n_seeds: int) -> list[dict[str, float]]:
-    import sklearn.ensemble  # noqa: F401  Imports are start-up, and are timed for neither side.
-
-    started = time.perf_counter()
+def measure(folder: Path, n_seeds: int, name: str) -> list[tuple[float, ...]]:
+    """Return the figures of one line for each target."""
     table, truth = sets.load(folder, name)
     featurizer = sets.featurize(table)
-    preparing = time.perf_counter() - started
+    features = rivals.usual_features(table)
+    theirs = [
+        [rivals.follow(recipe, features, truth, sets.TARGETS, seed) for seed in range(n_seeds)]
+        for recipe in (rivals.USUAL, rivals.BEST_SINGLE)
+    ]
 
-    def run(target: float, seed: int) -> tuple[int, float, float]:
-        started = time.perf_counter()
-        # Features depend on neither seed nor target, so one set serves every run, and the peer.
-        with mock.patch("askless.workshop.Featurizer", return_value=featurizer):
-            result = askless.label(table, truth.__getitem__, max_error=target, random_state=seed)
-        return result.n_answers, np.mean(result.labels != truth), time.perf_counter() - started
+    def run(target: float, seed: int) -> tuple[float, ...]:
+        result = sets.simulate(table, truth, featurizer, target, seed)
+        kinds = result.job.log.questions["kind"]
+        split = (np.sum(kinds == kind) for kind in (Kind.TEACH, Kind.OUTRIGHT, Kind.DRAW))
+        return result.n_answers, *split, np.mean(result.labels != truth)
 
-    ours = [np.mean([run(target, seed) for seed in range(n_seeds)], axis=0) for target in TARGETS]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    features, rows = rivals.usual_features(table), []
-    for target, (answers, error, seconds) in zip(TARGETS, ours, strict=True):
-        usual = [rivals.usual_recipe(features, truth, target, seed) for seed in range(n_seeds)]
-        usual_answers, usual_error = np.mean(usual, axis=0)
-        peer = rivals.margin_loop_seconds(featurizer.features.dense, truth, int(answers))
-        rows.append(
-            {
-                "target": target,
-                "answers": answers,
-                "error": error,
-                "usual": usual_answers,
-                "usual_error": usual_error,
-                "fewer": usual_answers / answers,
-                "preparing": preparing,
-                "seconds": seconds,
-                "ms": 1000 * seconds / answers,
-                "peer_ms": 1000 * peer,
-                "faster": peer * answers / seconds,
-                "gb": peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024),
-            }
-        )
-    return rows
+    lines = []
+    for target, (usual, single) in zip(sets.TARGETS, np.mean(theirs, axis=1).T, strict=True):
+        ours = np.mean([run(target, seed) for seed in range(n_seeds)], axis=0)
+        lines.append((target, *ours, usual, usual / ours[0], single, single / ours[0]))
+    return lines
 
 
 def main() -> None:
     options = sets.options(__doc__).parse_args()
     print(f"| {HEADER} |\n|---|{'--:|' * HEADER.count('|')}")
-    line = (
-        "{target:.0%} | {answers:,.0f} | {error:.1%} | {usual:,.0f} | {usual_error:.1%} | "
-        "{fewer:.2f} | {preparing:.0f} | {seconds:.1f} | {ms:.1f} | {peer_ms:.1f} | "
-        "{faster:.1f} | {gb:.2f}"
-    )
-    rows = []
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as worker:
-        for name in options.sets:
-            for row in worker.submit(measure, options.data, name, options.seeds).result():
-                print(f"| {name} | {line.format_map(row)} |", flush=True)
-                rows.append(row)
-    fewer, faster = (gmean([row[key] for row in rows]) for key in ("fewer", "faster"))
-    print(f"\nGeometric means: {fewer:.2f} times fewer answers, {faster:.1f} times faster each.")
+    ratios = {"tuned on": [], "not tuned on": [], "all": []}
+    with ProcessPoolExecutor() as workers:
+        measured = workers.map(partial(measure, options.data, options.seeds), options.sets)
+        for name, lines in zip(options.sets, measured, strict=True):
+            for line in lines:
+                print(LINE.format(name, *line), flush=True)
+                for group in ("tuned on" if name in sets.TUNED_ON else "not tuned on", "all"):
+                    ratios[group].append((line[-3], line[-1]))
+    for group in filter(ratios.get, ratios):
+        usual, single = gmean(ratios[group])
+        print(f"{group}: {usual:.2f} times fewer than the usual, {single:.2f} than the best single")
 
 
 if __name__ == "__main__":

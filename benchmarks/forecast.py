@@ -5,8 +5,6 @@
 It is compared with the answers really left at 50%, 60%, ... 90% of each run.
 """
 
-from unittest import mock
-
 import numpy as np
 
 import askless
@@ -38,11 +36,8 @@ def main() -> None:
     closes = []
     for name in options.sets:
         table, truth = sets.load(options.data, name)
-        with mock.patch("askless.workshop.Featurizer", return_value=sets.featurize(table)):
-            runs = [
-                ratios(askless.Labeler(table, max_error=0.05, random_state=seed), truth)
-                for seed in range(options.seeds)
-            ]
+        featurizer, seeds = sets.featurize(table), range(options.seeds)
+        runs = [ratios(sets.start(table, featurizer, 0.05, seed), truth) for seed in seeds]
         closes.append(np.abs(np.log(runs)) <= np.log(FACTOR))
         report(name, closes[-1])
     report("all", np.vstack(closes))

@@ -3,8 +3,6 @@
 python -m benchmarks.learner --data DIR
 """
 
-from unittest import mock
-
 import numpy as np
 
 import askless
@@ -27,12 +25,9 @@ def main() -> None:
     print("| set | answers |\n|---|--:|")
     for name in options.sets:
         table, truth = sets.load(options.data, name)
-        with mock.patch("askless.workshop.Featurizer", return_value=sets.featurize(table)):
-            # With so tight a target, teaching never gives way to an audit.
-            counts = [
-                answers_to_goal(askless.Labeler(table, max_error=1e-6, random_state=seed), truth)
-                for seed in range(options.seeds)
-            ]
+        featurizer, seeds = sets.featurize(table), range(options.seeds)
+        # With so tight a target, teaching never gives way to an audit.
+        counts = [answers_to_goal(sets.start(table, featurizer, 1e-6, s), truth) for s in seeds]
         print(f"| {name} | {np.mean(counts):,.0f} |", flush=True)
 
 

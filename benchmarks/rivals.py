@@ -3,21 +3,35 @@
 import math
 import time
 import warnings
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy import stats
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from askless.data import columns
 from askless.data.columns import Role
 from askless.data.encoder import WIDTH, SentenceEncoder
 
-TAUGHT_SHARE = 0.1
-N_DRAWS = 500
+
+@dataclass(frozen=True)
+class Recipe:
+    """Teach `model` by smallest margin on a share of the rows, then certify with `n_draws`."""
+
+    model: Any
+    taught_share: float
+    n_draws: int
+
+
+USUAL = Recipe(LogisticRegression(C=10, max_iter=300), 0.1, 500)
+BEST_SINGLE = Recipe(SVC(C=10), 0.04, 250)
 
 
 def usual_features(table: pa.Table) -> np.ndarray:
@@ -42,49 +56,52 @@ def usual_features(table: pa.Table) -> np.ndarray:
     return np.hstack(parts)
 
 
-def usual_recipe(
-    features: np.ndarray, truth: np.ndarray, max_error: float, seed: int
-) -> tuple[int, float]:
-    """Teach logistic regression by smallest margin, then certify. Return answers and true error."""
+def follow(
+    recipe: Recipe, features: np.ndarray, truth: np.ndarray, targets: tuple[float, ...], seed: int
+) -> list[int]:
+    """Return the answers that a recipe takes for each target."""
     rng = np.random.default_rng(seed)
     asked = np.zeros(len(truth), bool)
     asked[rng.choice(len(truth), 10, replace=False)] = True
     while True:
-        labels, margin = _fit(features, truth, asked, rng)
-        n_more = min(max(1, asked.sum() // 10), int(TAUGHT_SHARE * len(truth)) - asked.sum())
-        if n_more <= 0:
+        labels, margin = _fit(recipe.model, features, truth, asked, rng)
+        n_left = int(recipe.taught_share * len(truth)) - asked.sum()
+        if n_left <= 0:
             break
+        n_more = min(max(1, asked.sum() // 10), n_left)
         asked[np.argsort(np.where(asked, np.inf, margin))[:n_more]] = True
 
     rest = np.flatnonzero(~asked)
-    surest_first = rest[np.argsort(-margin[rest])]
-    wrong = labels != truth
-    asked[surest_first[_pac_labels(wrong[surest_first], max_error * len(truth), rng)]] = True
-    return int(asked.sum()), float(np.mean(wrong & ~asked))
+    wrong = (labels != truth)[rest[np.argsort(-margin[rest])]]
+    checks = (_pac_labels(wrong, target * len(truth), recipe.n_draws, rng) for target in targets)
+    return [int(asked.sum() + checked.sum()) for checked in checks]
 
 
 def _fit(
-    features: np.ndarray, truth: np.ndarray, asked: np.ndarray, rng: np.random.Generator
+    model: Any, features: np.ndarray, truth: np.ndarray, asked: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     if len(set(truth[asked])) == 1:
         return np.full(len(truth), truth[asked][0]), rng.random(len(truth))
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        model = LogisticRegression(C=10, max_iter=300).fit(features[asked], truth[asked])
-    proba = model.predict_proba(features)
-    second, first = np.sort(proba, axis=1)[:, -2:].T
-    return model.classes_[proba.argmax(axis=1)], first - second
+        model = clone(model).fit(features[asked], truth[asked])
+        scores = getattr(model, "predict_proba", model.decision_function)(features)
+    scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
+    second, first = np.sort(scores, axis=1)[:, -2:].T
+    return model.classes_[scores.argmax(axis=1)], first - second
 
 
-def _pac_labels(wrong: np.ndarray, allowed: float, rng: np.random.Generator) -> np.ndarray:
+def _pac_labels(
+    wrong: np.ndarray, allowed: float, n_draws: int, rng: np.random.Generator
+) -> np.ndarray:
     """Mark the rows to ask, of rows sorted surest first (Candès, Ilyas and Zrnic, 2025).
 
     Uniform draws bound the errors above each cut. All rows below the last good cut are asked.
     """
-    draws = np.sort(rng.integers(len(wrong), size=N_DRAWS))
+    draws = np.sort(rng.integers(len(wrong), size=n_draws))
     mistakes = draws[wrong[draws]]
-    counts = np.arange(N_DRAWS)
-    n_passing = np.sum(stats.beta.ppf(0.95, counts + 1, N_DRAWS - counts) * len(wrong) <= allowed)
-    cut = 0 if n_passing == 0 else np.append(mistakes, [len(wrong)] * N_DRAWS)[n_passing - 1]
+    counts = np.arange(n_draws)
+    n_passing = np.sum(stats.beta.ppf(0.95, counts + 1, n_draws - counts) * len(wrong) <= allowed)
+    cut = 0 if n_passing == 0 else np.append(mistakes, [len(wrong)] * n_draws)[n_passing - 1]
     ask = np.arange(len(wrong)) >= max(cut, math.floor(allowed))
     ask[draws] = True
     return ask

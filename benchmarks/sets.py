@@ -2,25 +2,19 @@
 
 import argparse
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 
+import askless
 from askless.data import files, pool
 from askless.data.columns import assign_roles
 from askless.data.featurizer import Featurizer
 
-SETS = (
-    "sms_spam",
-    "spambase",
-    "mushroom",
-    "pendigits",
-    "trec",
-    "ag_news",
-    "mnist",
-    "banking77",
-    "adult",
-)
+TUNED_ON = ("sms_spam", "spambase", "pendigits", "trec", "mnist", "banking77")
+SETS = (*TUNED_ON, "mushroom", "ag_news", "adult")
+TARGETS = (0.05, 0.02)
 NOT_FEATURES = ("label", "score", "id")
 
 
@@ -41,3 +35,17 @@ def load(folder: Path, name: str) -> tuple[pa.Table, np.ndarray]:
 
 def featurize(table: pa.Table) -> Featurizer:
     return Featurizer(pool.load(table), assign_roles(table, (), ()))
+
+
+def start(table: pa.Table, featurizer: Featurizer, target: float, seed: int) -> askless.Labeler:
+    """Features depend on neither seed nor target, so one lot serves every run."""
+    labeler = askless.Labeler(table, max_error=target, random_state=seed)
+    with mock.patch("askless.workshop.Featurizer", return_value=featurizer):
+        labeler.job().workshop.tools()
+    return labeler
+
+
+def simulate(
+    table: pa.Table, truth: np.ndarray, featurizer: Featurizer, target: float, seed: int
+) -> askless.Result:
+    return askless.finish(start(table, featurizer, target, seed), truth.__getitem__)

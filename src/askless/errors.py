@@ -22,12 +22,7 @@ class EstimatorError(AsklessError):
     From `label`, `answers` holds the answers given so far, in the form that `answers=` takes.
     """
 
-    def __init__(self, estimator: object, n_answers: int, cause: Exception) -> None:
-        super().__init__(
-            f"{type(estimator).__name__} failed on {n_answers:,} answers ({type(cause).__name__}: "
-            f"{cause}). Mend it or leave it out, and pass the answers so far as answers=."
-        )
-        self.answers: dict[int, object] = {}
+    answers: dict[int, object]
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

@@ -15,10 +15,10 @@ from askless.data.encoder import WIDTH, OnProgress, load_encoder
 _MAX_FIT_ROWS = 20_000
 _N_KNOTS = 129
 _MAX_LEVELS = 64
-_CATEGORY_STEP = 0.35
+CATEGORY_STEP = 0.35  # The size of an indicator, where the range of a number is 1.
 _MAX_TERMS = 50_000
 _WHITENING_ROWS = 3_000
-_WHITENING_FLOOR = 0.1
+_WHITENING_FADES_AT = 80  # Columns.
 
 
 def sample(n_rows: int, size: int = _MAX_FIT_ROWS) -> np.ndarray:
@@ -49,7 +49,7 @@ class NumberScale:
     def __call__(self, values: Floats) -> Floats:
         empty = ~np.isfinite(values)
         scaled = np.interp(np.where(empty, self._middle, values), self._knots, self._levels)
-        features = np.array([scaled, _CATEGORY_STEP * empty], np.float32)
+        features = np.array([scaled, CATEGORY_STEP * empty], np.float32)
         return features[[len(self._knots) > 1, self._marks_empty]]
 
 
@@ -64,7 +64,7 @@ class OneHot:
     def __call__(self, cells: pa.Array) -> Floats:
         codes = pc.index_in(cells, self._levels).fill_null(-1).to_numpy()
         is_level = codes == np.arange(len(self._levels))[:, None]
-        return np.where(is_level, np.float32(_CATEGORY_STEP), np.float32(0))
+        return np.where(is_level, np.float32(CATEGORY_STEP), np.float32(0))
 
 
 class Projection:
@@ -86,7 +86,10 @@ class Projection:
 
 
 class Whitening:
-    """Shrinks the directions in which neighbours differ, as those seldom change the class."""
+    """Shrinks the directions in which neighbours differ, as those seldom change the class.
+
+    Among many columns no row is really near another, so there it does less and less.
+    """
 
     def __init__(self, points: Floats) -> None:
         points = points[sample(len(points), _WHITENING_ROWS)]
@@ -96,7 +99,8 @@ class Whitening:
         steps = points[np.argpartition(apart, k, axis=1)[:, : k + 1]] - starts[:, None]
         steps = steps.reshape(-1, points.shape[1]).astype(np.float64)
         variances, directions = np.linalg.eigh(steps.T @ steps)
-        scales = (variances / (variances.mean() or 1) + _WHITENING_FLOOR) ** -0.5
+        floor = 0.1 + (len(variances) / _WHITENING_FADES_AT) ** 4
+        scales = (variances / (variances.mean() or 1) + floor) ** -0.5
         self._matrix = ((directions * scales) @ directions.T).astype(np.float32)
 
     def __call__(self, points: Floats) -> Floats:

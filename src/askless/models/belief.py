@@ -6,6 +6,9 @@ from scipy import sparse
 from askless.arrays import Floats, Ints
 from askless.models.learner import Blend
 
+# A few answers can be fitted perfectly and still miss a pocket of one class inside another.
+_UNSEEN_POCKETS = 0.2
+
 
 class Belief:
     """A label for every row, and the model's own doubt about any label.
@@ -51,9 +54,10 @@ class Belief:
 
 
 def _unseen_share(counts: Ints) -> float:
-    """Guess the share of rows in classes not yet seen, from the answers that each class has."""
+    """Guess the share of rows of kinds not yet seen, from the answers that each class has."""
     n_answers = int(counts.sum())
     if len(counts) == 1:
         return 1 / (n_answers + 2)  # Laplace's rule of succession.
     # Good and Turing's estimate, squared because teaching seeks out odd rows.
-    return min(0.9, (np.count_nonzero(counts == 1) / n_answers) ** 2)
+    new_classes = (np.count_nonzero(counts == 1) / n_answers) ** 2
+    return min(0.9, new_classes + _UNSEEN_POCKETS / n_answers)

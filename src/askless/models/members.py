@@ -135,7 +135,10 @@ def _fit_users(estimator: Any, X: Any, labels: Ints, n_classes: int) -> Scorer:
     try:
         return Folds(estimator, X, labels, n_classes)
     except Exception as error:
-        raise EstimatorError(estimator, len(labels), error) from error
+        raise EstimatorError(
+            f"{type(estimator).__name__} failed on {len(labels):,} answers, with {error!r}. "
+            "Mend it or leave it out, and pass the answers so far as answers=."
+        ) from error
 
 
 def _steps(first: int, growth: float, last: float = math.inf) -> Schedule:

@@ -12,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from askless.arrays import Floats, Ints
-from askless.data.blocks import unit_rows
+from askless.data.blocks import CATEGORY_STEP, unit_rows
 from askless.data.pool import Pool
 from askless.data.tables import as_text
 from askless.estimators.base import takes
@@ -21,7 +21,6 @@ from askless.estimators.reader import Reader, as_numbers, by_role
 _MANY = 100  # Rows and columns, for a matrix to hold words.
 _MAX_WORD_DENSITY = 0.1
 _MAX_KURTOSIS = 5.0
-_LEVEL_STEP = 0.35  # An indicator's size, where a number's range is 1.
 
 
 def natural_views(pool: Pool) -> list[list[int]]:
@@ -80,7 +79,7 @@ class MatrixReader:
         tamed = np.arcsinh(blocks.numbers / self._units)
         numbers = (tamed if self._lows is None else (tamed - self._lows).clip(0)) / self._ranges
         counts = self._words(blocks.counts) if self._words else blocks.counts
-        levels = _LEVEL_STEP * blocks.levels
+        levels = CATEGORY_STEP * blocks.levels
         return replace(blocks, numbers=numbers, levels=levels, counts=counts).matrix
 
 
