@@ -75,8 +75,22 @@ def sorted_by_class(rng: np.random.Generator) -> Pool:
     return rng.normal(size=(N_ROWS, 2)) + np.c_[1.9 * truth, 0 * truth], truth
 
 
+def almost_linear(rng: np.random.Generator) -> Pool:
+    """A linear rule with just over the allowed exceptions, far from where exact mode asks."""
+    points = rng.normal(size=(N_ROWS, 2))
+    score = points @ rng.normal(size=2)
+    truth = (score > 0).astype(int)
+    far = np.argsort(-np.abs(score))[: N_ROWS // 2]
+    truth[rng.choice(far, ALLOWED + rng.integers(1, 6), replace=False)] ^= 1
+    return points, truth
+
+
 def in_order(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
     return askless.finish(start(), truth.__getitem__)
+
+
+def exactly(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
+    return askless.finish(start(exact=askless.exact.Exact(compare_cost=None)), truth.__getitem__)
 
 
 def hard_rows_put_off(start: Start, truth: np.ndarray, rng: np.random.Generator) -> askless.Result:
@@ -147,6 +161,7 @@ CASES = {
     "corrections, undo and a moving target": Case(hidden_errors, fickle),
     "a project with restarts, undo and a merge": Case(hidden_errors, in_sittings),
     "a budget of 60 answers": Case(hidden_errors, max_answers=60),
+    "exact mode on an almost linear rule": Case(almost_linear, exactly),
 }
 
 
@@ -174,9 +189,9 @@ def too_many(n_misses: int, n_runs: int, confidence: float) -> bool:
     return bool(test.pvalue < SIGNIFICANCE)
 
 
-def study(n_runs: int) -> Iterator[tuple[str, float, int, float]]:
+def study(n_runs: int, names: list[str]) -> Iterator[tuple[str, float, int, float]]:
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as workers:
-        for name in CASES:
+        for name in names:
             for confidence in (0.8, 0.95):
                 runs = workers.map(partial(run, name, confidence), range(n_runs), chunksize=10)
                 missed, answers = np.array(list(runs)).T
@@ -186,9 +201,13 @@ def study(n_runs: int) -> Iterator[tuple[str, float, int, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    n_runs, started, failed = parser.parse_args().runs, time.perf_counter(), False
+    parser.add_argument("--only", default="", help="run the pools whose names hold this text")
+    options = parser.parse_args()
+    n_runs, started, failed = options.runs, time.perf_counter(), False
     print("| pool | confidence | misses | allowed | mean answers |\n|---|--:|--:|--:|--:|")
-    for name, confidence, n_misses, answers in study(n_runs):
+    for name, confidence, n_misses, answers in study(
+        n_runs, [name for name in CASES if options.only in name]
+    ):
         verdict = " FAILED" if too_many(n_misses, n_runs, confidence) else ""
         failed |= bool(verdict)
         cells = f"{n_misses / n_runs:.1%}{verdict} | {1 - confidence:.0%} | {answers:.0f}"

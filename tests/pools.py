@@ -44,3 +44,34 @@ def teach_until_frozen(labeler, truth):
         if labeler.progress.phase == "auditing":
             return
         labeler.tell(question, truth[question.row])
+
+
+class Rule:
+    """A linear rule on Gaussian rows, as an expert who counts what it is asked."""
+
+    def __init__(self, n_rows=400, n_columns=2, seed=0):
+        rng = np.random.default_rng(seed)
+        self.X = rng.normal(size=(n_rows, n_columns)).round(4)
+        self.score = self.X @ rng.normal(size=n_columns) + 0.02
+        self.truth = (self.score > 0).astype(int)
+        self.rows, self.pairs = [], []
+
+    def label(self, row):
+        self.rows.append(row)
+        return self.truth[row]
+
+    def compare(self, row, other):
+        self.pairs.append((row, other))
+        return self.score[row] >= self.score[other]
+
+    def reply(self, question):
+        if question.other is None:
+            return self.label(question.row)
+        rows = question.row, question.other
+        return self.compare(*(rows if question.toward in (1, "yes") else rows[::-1]))
+
+    def answer_until(self, labeler, is_wanted):
+        """Answer truthfully, and return the first question that is wanted, unanswered."""
+        while not is_wanted(question := labeler.ask()[0]):
+            labeler.tell(question, self.reply(question))
+        return question

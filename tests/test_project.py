@@ -417,7 +417,8 @@ def test_a_project_of_every_format_version_opens_whole(version, tmp_path):
     shutil.copy(FIXTURES / f"v{version}.askless", tmp_path)
     expected = json.loads((FIXTURES / f"v{version}.json").read_text())
 
-    labeler = Labeler(FIXTURES / "tickets.csv", project=tmp_path / f"v{version}.askless")
+    data = FIXTURES / expected.get("data", "tickets.csv")
+    labeler = Labeler(data, project=tmp_path / f"v{version}.askless")
 
     assert labeler.notices == []
     assert labeler.result().labels.tolist() == expected["labels"]
@@ -425,3 +426,7 @@ def test_a_project_of_every_format_version_opens_whole(version, tmp_path):
     history = [[r.question.row, str(r.label), r.who, r.at, r.note] for r in labeler.history()]
     assert history == expected["history"]
     assert [[e.value, e.definition] for e in labeler.catalogue.entries()] == expected["classes"]
+    if version > 1:
+        assert labeler.result().source.tolist() == expected["source"]
+        assert [r.question.other for r in labeler.history()] == expected["others"]
+        assert verify(tmp_path / f"v{version}.askless").ok

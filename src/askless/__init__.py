@@ -4,8 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from askless import exact
     from askless.audit.certificate import Certificate
     from askless.classes import UNSURE
+    from askless.comparisons import TIE
     from askless.errors import AsklessError, InputError, ProjectError
     from askless.estimators.cotraining import CoTrainingClassifier
     from askless.estimators.hybrid import HybridClassifier
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "TIE",
     "UNSURE",
     "AsklessError",
     "Certificate",
@@ -30,16 +33,19 @@ __all__ = [
     "ProjectError",
     "Question",
     "Result",
+    "exact",
     "finish",
     "label",
 ]
 
 # Names load on first use, so that `askless --help` imports no numerical library.
-_MODULES = ("errors", "classes", "audit.certificate", "result", "labeler", "runner")
+_MODULES = ("errors", "classes", "comparisons", "audit.certificate", "result", "labeler", "runner")
 _ESTIMATORS = {"CoTrainingClassifier": "cotraining", "HybridClassifier": "hybrid"}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "exact":
+        return importlib.import_module("askless.exact")
     modules = [f"estimators.{_ESTIMATORS[name]}"] if name in _ESTIMATORS else _MODULES
     for module in modules if name in __all__ else ():
         if found := getattr(importlib.import_module(f"askless.{module}"), name, None):

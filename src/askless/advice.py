@@ -1,6 +1,7 @@
 """A job's progress in words, the same on the page, in the terminal and from `askless status`."""
 
 from askless.audit.certificate import promise
+from askless.premise import dear_check
 from askless.progress import Progress
 from askless.shares import percent
 
@@ -9,6 +10,8 @@ def standing(progress: Progress) -> str:
     """Say how many labels may be wrong, and whether that is a promise."""
     if progress.bound is not None:
         return promise(progress.bound, progress.confidence)
+    if progress.is_exact:
+        return progress.finding or "Proving. Labels count as proved only if the rule is linear."
     if progress.estimate is None:
         return "Teaching. There is no estimate yet."
     return f"Teaching. About {max(progress.estimate, 0.001):.1%} look wrong (uncertified estimate)."
@@ -34,6 +37,8 @@ def advice(progress: Progress) -> list[str]:
     if not progress.is_dear:
         return []
     n_left = dict(progress.forecasts)[progress.max_error]
+    if progress.is_exact:
+        return [dear_check(progress.max_error, roughly(n_left))]
     lines = [f"A target of {percent(progress.max_error)} may take {roughly(n_left)} more answers."]
     if looser := [(target, n) for target, n in progress.forecasts if n < 0.7 * n_left]:
         lines.append(f"A target of {percent(looser[-1][0])} may take {roughly(looser[-1][1])}.")

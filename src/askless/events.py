@@ -33,11 +33,24 @@ class Asked:
 
 
 @dataclass(frozen=True, slots=True)
+class Compared:
+    """A comparison was issued: does `row` lean at least as far toward a class as `other`?
+
+    Its id is `FIRST_COMPARISON` plus its place among the comparisons. It is never evidence.
+    """
+
+    row: int
+    other: int
+    toward: int
+    cost: float  # Where a label costs 1.
+
+
+@dataclass(frozen=True, slots=True)
 class Answered:
     """A question was answered, corrected or, with `NO_ANSWER`, opened again."""
 
     question: int
-    label: int
+    label: int  # For a comparison, a `Verdict`.
     who: str = ""
     at: str = ""  # ISO 8601, in UTC.
     via: str = ""  # "page", "terminal", "sheet" and so on.
@@ -127,8 +140,35 @@ class Targeted:
     max_answers: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Assumed:
+    """Exact mode began, or began anew: the rule is taken to be linear in these `columns`."""
+
+    method: str
+    compare_cost: float | None
+    positive: int | None
+    noise: float
+    spot_check: bool
+    columns: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Concluded:
+    """The answers settled these labels. Without noise, every linear rule that fits them agrees."""
+
+    labels: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Refuted:
+    """Exact mode gave way to the main job."""
+
+    why: str
+
+
 Event = (
     Asked
+    | Compared
     | Answered
     | Noted
     | PutOff
@@ -141,4 +181,7 @@ Event = (
     | Frozen
     | Planned
     | Targeted
+    | Assumed
+    | Concluded
+    | Refuted
 )

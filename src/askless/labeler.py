@@ -10,7 +10,6 @@ from typing import Any
 
 from askless import events as ev
 from askless import options
-from askless.audit import ledger
 from askless.catalogue import Catalogue, id_for
 from askless.classes import NO_ANSWER
 from askless.data.cache import Cache
@@ -18,12 +17,14 @@ from askless.data.columns import Columns, Names, listed, wishes
 from askless.data.encoder import OnProgress
 from askless.data.pool import load
 from askless.errors import InputError
-from askless.log import Log
+from askless.goal import Goal
 from askless.options import Known, RandomState
 from askless.pacing import BackgroundPacer, Pacer
-from askless.progress import Gauge, Progress
+from askless.premise import Exact
+from askless.progress import Gauge, Progress, exact_progress
 from askless.project.opening import Choices, open_in_memory, open_project
-from askless.questions import Holds, Question, Questions, Record, sign
+from askless.proving import Prover
+from askless.questions import Holds, Question, Questions, Record, encode, sign
 from askless.result import Job, Result, Stop, deliver
 from askless.shares import Share, percent
 from askless.workshop import Workshop
@@ -31,7 +32,6 @@ from askless.workshop import Workshop
 logger = logging.getLogger("askless")
 
 PathLike = str | os.PathLike[str]
-_ONE_CLASS_NOTICE_AT = 30
 
 
 class Labeler:
@@ -65,6 +65,8 @@ class Labeler:
         The column by which a project's answers follow their rows. Otherwise they go by content.
     taught_by
         Another project, whose answers teach a new one.
+    exact
+        An `askless.exact.Exact`, to prove the labels of a linear rule. A project remembers it.
     background
         Learn on another thread, so that `ask` never waits. Questions then depend on timing.
     random_state
@@ -105,13 +107,15 @@ class Labeler:
         project: PathLike | None = None,
         id_column: str | None = None,
         taught_by: PathLike | None = None,
+        exact: Exact | None = None,
         background: bool = False,
         random_state: RandomState = None,
         on_progress: OnProgress | None = None,
     ) -> None:
         options.target(ev.Targeted(), max_error, confidence)
-        self._budget = None if max_answers is None else options.whole(max_answers, "max_answers", 1)
+        budget = None if max_answers is None else options.whole(max_answers, "max_answers", 1)
         declared, seed = options.class_list(classes), options.seed(random_state)
+        options.require_two_classes(exact, declared)
         self.pool = load(data)
         options.require_rows(self.pool)
         known = options.known_labels(answers, self.pool)
@@ -134,14 +138,13 @@ class Labeler:
         self.catalogue, self.notices = Catalogue(self._journal), opened.notices
         for notice in self.notices:
             logger.warning("%s", notice)
-        self._begin(max_error, confidence, declared, known)
+        self._prover = Prover(self.pool, opened)
+        self._begin(max_error, confidence, declared, known, exact)
 
         with self._journal.reading() as log:
             self._workshop = Workshop(self.pool, opened, log.seed, cache, on_progress)
         self._pacer = (BackgroundPacer if background else Pacer)(self._journal, self._workshop)
-        self._holds, self._gauge = Holds(), Gauge()
-        self._checked: tuple[tuple[int, int] | None, bool] = None, False
-        self._said_why = False
+        self._holds, self._gauge, self._goal = Holds(), Gauge(), Goal(budget)
 
     @property
     def columns(self) -> Columns:
@@ -155,6 +158,13 @@ class Labeler:
             return list(log.classes.values.values())
 
     @property
+    def positive(self) -> Any:
+        """The class that was named as the positive one, or None."""
+        with self._journal.reading() as log:
+            stated = log.assumed.positive if log.assumed else None
+            return None if stated is None else log.classes.value_of(stated)
+
+    @property
     def n_answers(self) -> int:
         with self._journal.reading() as log:
             return log.n_answers
@@ -163,14 +173,17 @@ class Labeler:
     def done(self) -> bool:
         """Whether the target is met or the budget spent. A correction may make it False again."""
         with self._journal.reading() as log:
-            return self._stopped(log) is not Stop.UNFINISHED
+            return self._goal.stopped(log) is not Stop.UNFINISHED
 
     @property
     def progress(self) -> Progress:
         """Where the job stands. The forecast is the one made with the latest questions."""
         with self._journal.reading() as log:
+            budget = self._goal.max_answers(log)
+            if log.is_exact:
+                return exact_progress(log, self.columns, budget, self.done)
             forecast = self._pacer.latest.forecast if self._pacer.latest else None
-            return self._gauge.read(log, forecast, self._max_answers(log), self.done)
+            return self._gauge.read(log, forecast, budget, self.done)
 
     @property
     def is_prepared(self) -> bool:
@@ -180,10 +193,10 @@ class Labeler:
     def prepare(self) -> None:
         """Make the features and fit the model now, so that `progress` has a forecast."""
         self.wait()
-        if not self.done and self._pacer.latest is None:
+        if not self._review() and not self.done and self._pacer.latest is None:
             self._workshop.tools()
             with self._journal.reading() as log:
-                limit = self._limit(log)
+                limit = self._goal.limit(log)
             self._pacer.think(1, limit)
 
     def wait(self) -> None:
@@ -196,24 +209,26 @@ class Labeler:
 
         Different holders get different questions, so there may be none for now although the job is
         not done. A hold lapses if its holder does not ask again within a minute and a half.
+        While exact mode is proving, each question depends on the last answer, so there is one.
         """
         options.whole(n, "The number of questions", 1)
         while True:
             with self._journal.writing() as log:
+                is_exact = self._review()
                 if self.done:
                     return []
-                limit = self._limit(log)
-                n_wanted = n - len(self._holds.offer(log, holder)[0])
-                n_wanted = min(n_wanted, (limit or log.n_rows) - log.n_asked)
-                while n_wanted > 0 and self._pacer.issue(log):
+                limit = self._goal.limit(log)
+                n_wanted = (1 if log.is_proving else n) - len(self._holds.offer(log, holder)[0])
+                n_wanted = min(n_wanted, (log.n_rows if limit is None else limit) - log.n_asked)
+                while n_wanted > 0 and (self._prover if is_exact else self._pacer).issue(log):
                     n_wanted -= 1
-                if n_wanted <= 0:
+                if n_wanted <= 0 or is_exact:
                     ready, resting = self._holds.offer(log, holder)
                     self._holds.hold(places := [*ready, *resting][:n], holder)
-                    if isinstance(self._pacer, BackgroundPacer):
+                    if isinstance(self._pacer, BackgroundPacer) and not is_exact:
                         self._pacer.think_ahead(limit)
                     return [self._questions.at(log, place) for place in places]
-                self._explain_search(log)
+                self._goal.explain_search(log)
             self._pacer.think(n_wanted, limit)
 
     def release(self, holder: Hashable) -> None:
@@ -224,11 +239,13 @@ class Labeler:
     def tell(self, question: Question | int, label: Any, *, who: str = "", via: str = "") -> None:
         """Record the answer to a question, or to its id: a class, or `UNSURE`.
 
-        Answers may come in any order, and after `done`. A different answer replaces the last. With
-        a project, the answer is on disk when this returns. `who` defaults to the user's login.
+        A comparison takes True, False, `TIE` or `UNSURE`. Answers may come in any order, and after
+        `done`. A different answer replaces the last. With a project, the answer is on disk when
+        this returns. `who` defaults to the user's login.
         """
         with self._journal.writing() as log:
-            sign(log, self._questions.place_of(log, question), id_for(log, label), who, via)
+            place = self._questions.place_of(log, question)
+            sign(log, place, encode(log, place, label), who, via)
 
     def volunteer(self, row: int, label: Any, *, who: str = "", via: str = "") -> Question:
         """Answer for the row at this position, whether or not it has been asked."""
@@ -245,7 +262,7 @@ class Labeler:
     def put_off(self, question: Question | int) -> None:
         """Leave a question open. It comes back after some others, or when there are no others."""
         with self._journal.writing() as log:
-            if (place := self._questions.place_of(log, question)) in log.open:
+            if (place := self._questions.place_of(log, question)) in log.waiting:
                 log.append(ev.PutOff(place))
 
     def note(self, question: Question | int, text: str) -> None:
@@ -257,7 +274,9 @@ class Labeler:
     def repeat(self, question: Question | int, label: Any) -> None:
         """Record a second, blind answer. It only counts toward `consistency`."""
         with self._journal.writing() as log:
-            log.append(ev.Repeated(self._questions.place_of(log, question), id_for(log, label)))
+            if (place := self._questions.place_of(log, question)) in log.compared:
+                raise InputError("A comparison cannot be repeated. Repeat a row's label instead.")
+            log.append(ev.Repeated(place, id_for(log, label)))
 
     @property
     def consistency(self) -> dict[int, bool]:
@@ -291,8 +310,9 @@ class Labeler:
         """Stop after so many more answers, with the lowest bound they allow. None lifts this."""
         with self._journal.writing() as log:
             n_more = None if n_answers is None else options.whole(n_answers, "The limit", 1)
-            log.append(replace(log.target, max_answers=n_more and log.n_answers + n_more))
-            self._budget = None
+            n_so_far = log.n_answers + log.n_comparisons
+            log.append(replace(log.target, max_answers=n_more and n_so_far + n_more))
+            self._goal.budget = None
 
     def record(self, question: Question | int) -> Record:
         """Return a question, given as such or by its id, with what became of it."""
@@ -302,7 +322,7 @@ class Labeler:
     def history(self) -> list[Record]:
         """Return the open questions, then the answered ones from the latest back."""
         log = self._journal.snapshot()
-        places = dict.fromkeys([*sorted(log.open), *reversed(log.latest)])
+        places = dict.fromkeys([*sorted(log.waiting), *reversed(log.latest)])
         return [self._questions.record(log, place) for place in places]
 
     def job(self) -> Job:
@@ -312,8 +332,21 @@ class Labeler:
     def result(self) -> Result:
         """Return every row's label as things stand, with the bound that holds for them."""
         with self._journal.reading() as log:
-            job, stopped = self.job(), self._stopped(log)
+            self._review()
+            job, stopped = self.job(), self._goal.stopped(log)
         return deliver(job, stopped)
+
+    def _review(self) -> bool:
+        """Log what exact mode makes of the answers, and return whether it is in charge."""
+        with self._journal.reading() as log:
+            n_seen = len(log.events)
+            if events := self._prover.review(log):  # Otherwise the project may be read-only.
+                with self._journal.writing():
+                    # Another process may have written meanwhile.
+                    for event in events if len(log.events) == n_seen else self._prover.review(log):
+                        log.append(event)
+            self._prover.announce(log)
+            return log.is_exact
 
     def _begin(
         self,
@@ -321,13 +354,17 @@ class Labeler:
         confidence: Share | None,
         classes: list[Any],
         known: dict[int, Any],
+        exact: Exact | None,
     ) -> None:
-        if max_error is None and confidence is None and not classes and not known:
+        with self._journal.reading() as log:
+            is_outdated = log.assumed is not None and log.assumed.columns != self._prover.columns
+        if not (max_error or confidence or classes or known or exact or is_outdated):
             return  # A project that may only be read can still be opened.
         with self._journal.writing() as log:
             self.retarget(max_error=max_error, confidence=confidence)
             for value in classes:
                 id_for(log, value)
+            self._prover.assume(log, exact)
             was_typed = self._opened.choices.labelled is not None  # So letter case may vary.
             for row, label in known.items():
                 place = self._questions.place_for_row(log, row, ev.Kind.GIVEN)
@@ -337,31 +374,3 @@ class Labeler:
                     spelled = self.catalogue.spelled(label)
                     label = label if spelled is None else spelled
                 sign(log, place, id_for(log, label), "", "given")
-
-    def _max_answers(self, log: Log) -> int | None:
-        return min(filter(None, (self._budget, log.target.max_answers)), default=None)
-
-    def _limit(self, log: Log) -> int | None:
-        """Return the most questions that the budget allows in the log."""
-        budget = self._max_answers(log)
-        return budget and min(log.n_rows, log.n_given + budget)
-
-    def _stopped(self, log: Log) -> Stop:
-        if self._checked[0] != (state := (log.version, len(log.events))):
-            self._checked = state, ledger.is_certified(log)
-        if self._checked[1]:
-            return Stop.CERTIFIED
-        if log.n_answered == log.n_rows:
-            return Stop.EXHAUSTED
-        budget = self._max_answers(log)
-        return Stop.BUDGET if budget and log.n_answers >= budget else Stop.UNFINISHED
-
-    def _explain_search(self, log: Log) -> None:
-        if self._said_why or log.target.max_error or log.n_answers < _ONE_CLASS_NOTICE_AT:
-            return
-        self._said_why = True
-        if ledger.max_error(log) == 0:
-            logger.warning(
-                "The answers so far name at most one class, so askless is searching for another. "
-                "If there may be none, state a target (max_error, --max-error) and it will stop."
-            )

@@ -1,6 +1,7 @@
 """The append-only record of a job, and the state that follows from it."""
 
 import copy
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
@@ -10,6 +11,7 @@ import numpy as np
 from askless import events as ev
 from askless.arrays import Ints
 from askless.classes import CANNOT_TELL, NO_ANSWER, Classes
+from askless.comparisons import FIRST_COMPARISON, is_comparison
 from askless.targets import default_max_error
 
 _QUESTION = np.dtype(
@@ -27,6 +29,10 @@ _QUESTION = np.dtype(
     align=True,
 )
 _REST = 10  # The questions for which one that is put off rests. It doubles each time.
+_DISPROVED = (
+    "An answer differs from a proved label. So the rule is not linear in these columns, or a label "
+    "or a comparison was answered wrongly."
+)
 
 
 class Log:
@@ -75,6 +81,63 @@ class Log:
         return max(0, self.n_answered - self.n_given)
 
     @property
+    def n_comparisons(self) -> int:
+        return len(self.compared) - len(self.open_comparisons)
+
+    @property
+    def n_spot_checks(self) -> int:
+        """The answers to random draws that were made to check exact mode's labels."""
+        return len(self.spot_checks - self.open)
+
+    @property
+    def cost(self) -> float:
+        answered = self.compared.keys() - self.open_comparisons
+        return self.n_answers + math.fsum(self.compared[question].cost for question in answered)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether exact mode is in charge."""
+        return self.assumed is not None and self.refuted is None
+
+    @property
+    def is_proving(self) -> bool:
+        return self.is_exact and self.concluded is None
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether exact mode has settled every label, and is to make no spot check."""
+        return bool(self.concluded and self.assumed and not self.assumed.spot_check)
+
+    @property
+    def proves(self) -> bool:
+        """Whether labels that follow from the answers count as proved."""
+        return bool(self.is_exact and self.assumed and not self.assumed.noise)
+
+    @property
+    def waiting(self) -> set[int]:
+        """The open questions whose answers are still wanted."""
+        if self.is_proving and self.assumed and self.assumed.compare_cost:
+            return self.open | set(filter(self.stands, self.open_comparisons))
+        return self.open
+
+    def stands(self, comparison: int) -> bool:
+        """Tell whether the class that a comparison asks about still exists."""
+        return self.compared[comparison].toward in self.classes.values
+
+    def was_asked(self, question: int) -> bool:
+        return 0 <= question < self.n_asked or question in self.compared
+
+    def rows_of(self, question: int) -> list[int]:
+        if is_comparison(question):
+            return [self.compared[question].row, self.compared[question].other]
+        return [int(self.questions["row"][question])]
+
+    def answer_to(self, question: int) -> int:
+        if is_comparison(question):
+            return self.latest[question].label if question in self.latest else NO_ANSWER
+        return int(self.questions["answer"][question])
+
+    @property
     def knows_a_class(self) -> bool:
         return self.n_answered > self.n_unsure or bool((self.examples >= 0).any())
 
@@ -96,6 +159,8 @@ class Log:
         self.examples: Ints = np.empty(0, np.int32)
         self.classes = Classes()
         self.open: set[int] = set()
+        self.compared: dict[int, ev.Compared] = {}  # By question. `open` holds none of them.
+        self.open_comparisons: set[int] = set()
         self.question_of: dict[int, int] = {}  # By row.
         self.latest: dict[int, ev.Answered] = {}  # By question, the most recent last.
         self.notes: dict[int, str] = {}
@@ -106,6 +171,12 @@ class Log:
         self.frozen: ev.Frozen | None = None  # With any later merges applied.
         self.planned: ev.Planned | None = None
         self.target = ev.Targeted()
+        self.assumed: ev.Assumed | None = None
+        self.concluded: ev.Concluded | None = None  # Only for as long as it stands.
+        self.refuted: ev.Refuted | None = None
+        self.spot_checks: set[int] = set()
+        self._n_grounds = 0  # The conclusion may rest on comparisons, and on this many questions.
+        self._refuted_in = 0  # The number of audits at the refutation.
         self._merged_at: dict[int, int] = {}  # By class: the questions that predate its last merge.
         revoked = {event.event for event in self.events if isinstance(event, ev.Revoked)}
         for place, event in enumerate(self.events):
@@ -123,8 +194,13 @@ class Log:
                 self.is_asked[row] = True
                 self.question_of[row] = self.n_asked
                 self.open.add(self.n_asked)
+                if is_draw and self.is_exact:
+                    self.spot_checks.add(self.n_asked)
                 self.n_asked += 1
                 self.n_given += kind is ev.Kind.GIVEN
+            case ev.Compared():
+                self.open_comparisons.add(question := FIRST_COMPARISON + len(self.compared))
+                self.compared[question] = event
             case ev.Answered():
                 self._answer(event)
             case ev.Noted(question, text):
@@ -155,28 +231,56 @@ class Log:
             case ev.Targeted():
                 self.target = event
                 self.version += 1
+            case ev.Assumed():
+                self.assumed, self.concluded, self.refuted = event, None, None
+                self.version += 1
+            case ev.Concluded():
+                self.concluded, self._n_grounds = event, self.n_asked
+            case ev.Refuted():
+                self._refute(event)
 
     def _answer(self, event: ev.Answered) -> None:
         question, label = event.question, event.label
-        record = self._questions[question]
-        before = int(record["answer"])
-        self.version += before != NO_ANSWER
-        self.n_unsure += (label == CANNOT_TELL) - (before == CANNOT_TELL)
-        record["answer"] = label
+        if (before := self.answer_to(question)) != NO_ANSWER:
+            self.version += 1
+            if self.refuted or question < self._n_grounds or is_comparison(question):
+                self._reconsider()
         self.latest.pop(question, None)
         self.latest[question] = event
         self.resting.pop(question, None)
-        if label == NO_ANSWER:
-            self.open.add(question)
+        still_open = self.open_comparisons if is_comparison(question) else self.open
+        (still_open.add if label == NO_ANSWER else still_open.discard)(question)
+        if is_comparison(question):
+            self.concluded = None  # One that comes late may contradict it.
             return
-        self.open.discard(question)
-        if self.frozen is not None:
+        record = self._questions[question]
+        self.n_unsure += (label == CANNOT_TELL) - (before == CANNOT_TELL)
+        record["answer"] = label
+        if self.proves and self.concluded and 0 <= label != self.concluded.labels[record["row"]]:
+            opening = "The spot check failed. " if question in self.spot_checks else ""
+            self._refute(ev.Refuted(opening + _DISPROVED))
+        if label != NO_ANSWER and self.frozen is not None:
             frozen_label = int(self.frozen.labels[record["row"]])
             record["once_disagreed"] |= label != frozen_label
             record["blurred"] |= question < self._merged_at.get(frozen_label, 0)
 
+    def _refute(self, event: ev.Refuted) -> None:
+        self.concluded, self.refuted, self._refuted_in = None, event, self.n_audits
+
+    def _reconsider(self) -> None:
+        """Void what exact mode made of the answers, unless the main job has begun its own audit."""
+        self.concluded = None
+        if self.n_audits == self._refuted_in:
+            self.refuted = None
+
     def _merge(self, label: int, into: int) -> None:
         self.version += 1
+        self._reconsider()
+        for question, compared in self.compared.items():
+            if compared.toward == label:
+                self.compared[question] = replace(compared, toward=into)
+        if self.assumed is not None and self.assumed.positive == label:
+            self.assumed = replace(self.assumed, positive=into)
         self.classes.retire(label, into)
         self._merged_at[into] = self.n_asked
         asked = self.questions
@@ -192,6 +296,7 @@ class Log:
 
     def _remove(self, label: int) -> None:
         self.version += 1
+        self._reconsider()
         self.classes.retire(label)
         reopened = np.flatnonzero(self.questions["answer"] == label)
         self.questions["answer"][reopened] = NO_ANSWER

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from askless.classes import is_blank
+from askless.classes import is_blank, plain
 from askless.data.export import unescape
 from askless.data.pool import Pool
 from askless.data.tables import find_column
-from askless.errors import InputError
+from askless.errors import InputError, suggest
 from askless.events import Targeted
+from askless.premise import Exact
 from askless.shares import Share, parse_share
 
 Known = Mapping[int, Any] | Iterable[Any]
@@ -44,6 +45,22 @@ def class_list(classes: Iterable[Any] | None) -> list[Any]:
     if isinstance(classes, str):
         raise InputError(f"classes is one string. Pass a list: {classes.split(',')}.")
     return [] if classes is None else [value for value in classes if not is_blank(value)]
+
+
+def require_two_classes(exact: Exact | None, classes: list[Any]) -> None:
+    if exact is None:
+        return
+    if not isinstance(exact, Exact):
+        raise InputError(f"exact is {exact!r}. Pass askless.exact.Exact(), with any settings.")
+    names = list(dict.fromkeys(str(plain(value)) for value in classes))
+    if len(names) > 2:
+        raise InputError(
+            f"Exact mode takes two classes, and {len(names)} are named. Ask about one class "
+            "against the rest, or use the main job."
+        )
+    if len(names) == 2 and exact.positive is not None and str(plain(exact.positive)) not in names:
+        cure = suggest(str(exact.positive), names)
+        raise InputError(f"The positive class {exact.positive!r} is not one of the two. {cure}")
 
 
 def require_rows(pool: Pool) -> None:

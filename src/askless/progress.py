@@ -3,15 +3,19 @@
 During an audit the figures move only every few answers, so they never show whether one agreed.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
+from askless import premise
 from askless.audit import ledger
 from askless.audit.forecast import Forecast
+from askless.data.columns import FEATURE_ROLES, Columns
 from askless.events import Kind
 from askless.log import Log
+from askless.proving import DEAR_SPOT_CHECK, n_checks_left
 from askless.targets import USUAL_MAX_ERROR
 
 _TARGETS = tuple(Fraction(n, 100) for n in (10, 5, 2, 1))
@@ -38,11 +42,14 @@ class Progress:
         The target is forecast to take many more answers.
     confused
         If it is dear, two classes that are often taken for each other, and may be worth merging.
+    is_exact, finding
+        Whether exact mode is in charge, and what it has found, in words.
     """
 
-    phase: Literal["teaching", "auditing", "done"]
+    phase: Literal["teaching", "proving", "auditing", "done"]
     n_rows: int
     n_answers: int
+    n_comparisons: int = 0
     max_error: float
     confidence: float
     max_answers: int | None
@@ -53,6 +60,8 @@ class Progress:
     is_searching: bool = False
     is_dear: bool = False
     confused: tuple[Any, Any] | None = None
+    is_exact: bool = False
+    finding: str = ""
 
 
 class Gauge:
@@ -70,23 +79,10 @@ class Gauge:
             self._forecast, self._totals = latest, {}
         self._step = step
 
-        max_error, confidence = self._max_error(log, done), log.target.confidence
-        bound = None
+        max_error = self._max_error(log, done)
+        progress = _so_far(log, max_error, budget, done)
         if done:
-            bound = float(ledger.gather(log).bound(confidence))
-        elif log.frozen is not None:
-            bound = float(ledger.shown_bound(log, confidence))
-        progress = Progress(
-            phase="done" if done else "teaching" if log.frozen is None else "auditing",
-            n_rows=log.n_rows,
-            n_answers=log.n_answers,
-            max_error=float(max_error),
-            confidence=float(confidence),
-            max_answers=budget,
-            bound=bound,
-        )
-        if done:
-            return replace(progress, n_left=0)
+            return progress
         has_begun = log.n_answers >= _MIN_ANSWERS_TO_ADVISE
         progress = replace(progress, is_searching=has_begun and ledger.max_error(log) == 0)
         if (forecast := self._forecast) is None:
@@ -102,7 +98,7 @@ class Gauge:
         return replace(
             progress,
             estimate=None if log.frozen else float(forecast.audit.risk.sum()) / log.n_rows,
-            n_left=min(left[max_error], budget - log.n_answers if budget else log.n_rows),
+            n_left=_within(left[max_error], log, budget),
             forecasts=tuple((float(target), n) for target, n in left.items()),
             is_dear=is_dear and not progress.is_searching,
             confused=_most_confused(log) if is_dear else None,
@@ -123,6 +119,58 @@ class Gauge:
             allowed = int(target * (log.n_rows - log.n_unsure))
             self._totals[target] = forecast.n_asked + forecast.typical.cost(allowed)
         return max(1, round(self._totals[target]) - log.n_answered)
+
+
+def exact_progress(log: Log, columns: Columns, budget: int | None, done: bool) -> Progress:
+    """Read the progress of a job in exact mode."""
+    assert log.assumed is not None
+    max_error = ledger.max_error(log)
+    if log.frozen is None:
+        max_error = log.target.max_error or USUAL_MAX_ERROR
+    progress = replace(_so_far(log, max_error, budget, done), is_exact=True)
+    if done:
+        return replace(progress, bound=None) if log.is_unchecked else progress
+    if log.is_proving:
+        n_left = None
+        if log.assumed.method == "greedy" and not log.assumed.noise:
+            # An answer tells about a bit, and n rows have some 2 n^d / d! linear labellings.
+            d = len(columns.having(*FEATURE_ROLES))
+            bits = 1 + (d * math.log(log.n_rows) - math.lgamma(d + 1)) / math.log(2)
+            n_left = math.ceil(1.1 * bits) - log.n_answered - log.n_comparisons
+            n_left = _within(n_left, log, budget) if n_left > 0 else None
+        return replace(progress, phase="proving", bound=None, n_left=n_left)
+    left = {target: n_checks_left(log, target) for target in {*_TARGETS, max_error}}
+    return replace(
+        progress,
+        n_left=_within(left[max_error], log, budget),
+        forecasts=tuple((float(target), left[target]) for target in sorted(left, reverse=True)),
+        is_dear=left[max_error] > DEAR_SPOT_CHECK,
+    )
+
+
+def _so_far(log: Log, max_error: Fraction, budget: int | None, done: bool) -> Progress:
+    """Return all but the forecasts."""
+    confidence, bound = log.target.confidence, None
+    if done:
+        bound = float(ledger.gather(log).bound(confidence))
+    elif log.frozen is not None:
+        bound = float(ledger.shown_bound(log, confidence))
+    return Progress(
+        phase="done" if done else "teaching" if log.frozen is None else "auditing",
+        n_rows=log.n_rows,
+        n_answers=log.n_answers,
+        n_comparisons=log.n_comparisons,
+        max_error=float(max_error),
+        confidence=float(confidence),
+        max_answers=budget,
+        bound=bound,
+        n_left=0 if done else None,
+        finding=premise.finding(log),
+    )
+
+
+def _within(n_left: int, log: Log, budget: int | None) -> int:
+    return min(n_left, budget - log.n_answers - log.n_comparisons if budget else log.n_rows)
 
 
 def _most_confused(log: Log) -> tuple[Any, Any] | None:

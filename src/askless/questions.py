@@ -3,13 +3,15 @@
 import getpass
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from askless import options
+from askless.catalogue import id_for
 from askless.classes import NO_ANSWER
+from askless.comparisons import ANSWERS, is_comparison, verdict_for
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.events import Answered, Asked, Kind
@@ -21,21 +23,35 @@ HOLD_SECONDS = 90.0
 
 @dataclass(frozen=True)
 class Question:
-    """Asks for the class of the row at position `row`. It carries no hint of the model's label."""
+    """Asks for the class of the row at position `row`. It carries no hint of the model's label.
+
+    If `other` is not None, it asks instead whether `row` leans at least as far toward the class
+    `toward` as the row at that position does.
+    """
 
     id: int
     row: int
     _values: Callable[[int], dict[str, Any]] = field(repr=False, compare=False)
+    other: int | None = None
+    toward: Any = field(default=None, compare=False)
 
     @cached_property
     def values(self) -> dict[str, Any]:
         """The row's cells, by column name."""
         return self._values(self.row)
 
+    @cached_property
+    def other_values(self) -> dict[str, Any] | None:
+        """The other row's cells, in a comparison."""
+        return None if self.other is None else self._values(self.other)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """A question with what became of it. `label` is a class, `UNSURE`, or None while open."""
+    """A question with what became of it. `label` is a class, `UNSURE`, or None while open.
+
+    For a comparison, True, False or `TIE` stands in place of a class.
+    """
 
     question: Question
     label: Any
@@ -55,13 +71,17 @@ class Questions:
         self._row_at = opened.row_at
 
     def at(self, log: Log, place: int) -> Question:
-        position = int(self._order[log.questions["row"][place]])
-        return Question(self._first_id + place, position, self._pool.values)
+        position, *other = self._order[log.rows_of(place)].tolist()
+        question = Question(self._first_id + place, position, self._pool.values)
+        if not other:
+            return question
+        toward = log.classes.value_of(log.compared[place].toward)
+        return replace(question, other=other[0], toward=toward)
 
     def place_of(self, log: Log, question: Question | int) -> int:
         number = question.id if isinstance(question, Question) else question
         place = options.whole(number, "A question's id", 0) - self._first_id
-        if 0 <= place < log.n_asked and question in (number, self.at(log, place)):
+        if log.was_asked(place) and question in (number, self.at(log, place)):
             return place
         raise InputError(
             f"This labeler never asked {question!r}, or the data has changed since. "
@@ -77,21 +97,27 @@ class Questions:
 
     def record(self, log: Log, place: int) -> Record:
         event = log.latest.get(place, Answered(place, NO_ANSWER))
+        meaning = ANSWERS.get if is_comparison(place) else log.classes.value_of
         return Record(
             question=self.at(log, place),
-            label=log.classes.value_of(int(log.questions["answer"][place])),
+            label=meaning(log.answer_to(place)),
             who=event.who,
             at=event.at,
             via=event.via,
             note=log.notes.get(place, ""),
             is_put_off=place in log.resting,
-            repeated=log.classes.value_of(log.repeats.get(place, NO_ANSWER)),
+            repeated=meaning(log.repeats.get(place, NO_ANSWER)),
         )
+
+
+def encode(log: Log, place: int, answer: object) -> int:
+    """Return what the log holds for an answer to this question, adding its class if it is new."""
+    return verdict_for(answer) if is_comparison(place) else id_for(log, answer)
 
 
 def sign(log: Log, place: int, label: int, who: str, via: str) -> None:
     """Log an answer with who gave it and when, unless it is the one that stands."""
-    if label != log.questions["answer"][place]:
+    if label != log.answer_to(place):
         at = datetime.now(UTC).isoformat(timespec="seconds")
         log.append(Answered(place, label, who or _login(), at, via or "python"))
 
@@ -111,11 +137,11 @@ class Holds:
 
     def offer(self, log: Log, holder: Hashable) -> tuple[list[int], list[int]]:
         """Return the open questions that `holder` may have: those ready, and those put off."""
-        now = time.monotonic()
-        self._held = {q: hold for q, hold in self._held.items() if q in log.open and hold[1] > now}
+        now, waiting = time.monotonic(), log.waiting
+        self._held = {q: hold for q, hold in self._held.items() if q in waiting and hold[1] > now}
         ready: list[int] = []
         resting: list[int] = []
-        for question in sorted(log.open, key=lambda q: (q not in self._held, q)):
+        for question in sorted(waiting, key=lambda q: (q not in self._held, q)):
             if self._held.get(question, (holder,))[0] == holder:
                 is_resting = log.resting.get(question, (0,))[0] > log.n_asked
                 (resting if is_resting else ready).append(question)

@@ -1,5 +1,6 @@
 """What a job delivers: a label for every row, the promise about them, and a model."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -7,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless import options, premise
+from askless.arrays import Floats, Ints, Mask
 from askless.audit import ledger
 from askless.audit.certificate import Certificate, promise
 from askless.audit.evidence import Evidence
 from askless.classes import CANNOT_TELL
 from askless.data.featurizer import Featurizer
 from askless.data.pool import Pool, load
-from askless.errors import AsklessError
+from askless.errors import AsklessError, InputError
 from askless.log import Log
 from askless.models.learner import Blend
 from askless.project.opening import Opened
+from askless.questions import Questions, Record
+from askless.reasoning import Reasoner
 from askless.shares import percent
 from askless.targets import default_max_error
 from askless.workshop import Workshop
@@ -27,6 +31,7 @@ class Stop(StrEnum):
     """Why the questions ended."""
 
     CERTIFIED = "certified"
+    UNCHECKED = "unchecked"  # Exact mode settled every label, and was to make no spot check.
     BUDGET = "budget"
     EXHAUSTED = "exhausted"  # Every row was asked, and the expert could tell none.
     INTERRUPTED = "interrupted"
@@ -41,6 +46,20 @@ class Job:
     pool: Pool
     opened: Opened
     workshop: Workshop
+
+    def contradiction(self) -> list[Record]:
+        if self.log.refuted is not None and len(premise.classes_at_stake(self.log)) <= 2:
+            with suppress(InputError):  # Exact mode may have given way because of the data.
+                return self.records(self.reasoner.contradiction())
+        return []
+
+    @cached_property
+    def reasoner(self) -> Reasoner:
+        return Reasoner(self.pool, self.opened, self.log)
+
+    def records(self, questions: list[int]) -> list[Record]:
+        asked = Questions(self.pool, self.opened)
+        return [asked.record(self.log, question) for question in questions]
 
 
 class Model:
@@ -87,11 +106,17 @@ class Result:
     labels
         The user's own class values, and None where `source` is "unsure".
     source
-        Where each label came from: "expert", "model" or "unsure".
+        Where each label came from: "expert", "model", "proved" or "unsure".
     confidence
         The model's own belief in each label, which is not certified. 1 for the expert's.
     n_answers
-        The questions answered. Labels passed as `answers=` do not count.
+        The labels that the expert gave. Comparisons, and labels passed as `answers=`, do not count.
+    n_spot_checks
+        Those of them that were drawn at random to check exact mode's labels.
+    n_comparisons, cost
+        The comparisons answered, and `n_answers` plus what they cost.
+    finding
+        What exact mode found, in words. It is empty until it has settled every label or given way.
     certificate
         The promise, or None if the target has not been met.
     bound
@@ -104,6 +129,10 @@ class Result:
     source: np.ndarray
     confidence: Floats
     n_answers: int
+    n_spot_checks: int
+    n_comparisons: int
+    cost: float
+    finding: str
     stopped: Stop
     max_error: float
     bound: float
@@ -118,7 +147,23 @@ class Result:
         rows = np.flatnonzero(self.source == "expert")
         return dict(zip(rows.tolist(), self.labels[rows].tolist(), strict=True))
 
+    @property
+    def contradiction(self) -> list[Record]:
+        """A few answers that no linear rule fits, if exact mode gave way for that reason."""
+        return self.job.contradiction()
+
+    def reasons(self, row: int) -> list[Record]:
+        """Return the few answers that force the label of the proved row at this position."""
+        if (source := self.source[options.position(row, self.job.pool)]) != "proved":
+            raise InputError(f"That row's label is not proved: its source is {source!r}.")
+        return self.job.records(self.job.reasoner.reasons(int(self.job.opened.row_at[row])))
+
     def __str__(self) -> str:
+        if self.stopped is Stop.UNCHECKED:
+            return self.finding
+        return f"{self.finding} {self._promise()}".strip()
+
+    def _promise(self) -> str:
         if self.certificate is not None:
             return str(self.certificate)
         if not self.evidence.n_labelled:
@@ -127,7 +172,8 @@ class Result:
         return f"The target of {percent(self.max_error)} has not been met. {holds}"
 
     def __repr__(self) -> str:
-        return f"<Result after {self.n_answers:,} answers ({self.stopped}). {self}>"
+        compared = f" and {self.n_comparisons:,} comparisons" if self.n_comparisons else ""
+        return f"<Result after {self.n_answers:,} answers{compared} ({self.stopped}). {self}>"
 
     def _repr_html_(self) -> str:
         from askless.report import render_fragment  # The report is built on this module.
@@ -138,15 +184,20 @@ class Result:
 def deliver(job: Job, stopped: Stop) -> Result:
     """Return every row's label: the expert's, else the frozen one, else the model's of today."""
     log = job.log
+    source = np.full(log.n_rows, "model", object)
     if log.frozen is not None:
         ids, confidence = log.frozen.labels.copy(), log.frozen.confidence.astype(float)
+        if log.concluded is not None and log.proves:
+            source[:], confidence[:] = "proved", 1.0
+    elif log.is_exact and log.knows_a_class:
+        ids, confidence, is_proved = _by_the_rule(job)
+        source[is_proved] = "proved"
     elif log.knows_a_class and log.n_answered < log.n_rows:
         belief = job.workshop.tools().believe(log)
         ids, confidence = belief.labels, 1 - belief.doubt.astype(float)
     else:
         ids, confidence = np.full(log.n_rows, CANNOT_TELL), np.empty(log.n_rows)
     rows, answers = log.answers()
-    source = np.full(log.n_rows, "model", object)
     ids[rows], confidence[rows], source[rows] = answers, 1.0, "expert"
     confidence[ids < 0], source[ids < 0] = np.nan, "unsure"
 
@@ -160,6 +211,10 @@ def deliver(job: Job, stopped: Stop) -> Result:
         source=source[as_input],
         confidence=confidence[as_input],
         n_answers=log.n_answers,
+        n_spot_checks=log.n_spot_checks,
+        n_comparisons=log.n_comparisons,
+        cost=log.cost,
+        finding=premise.finding(log),
         stopped=stopped,
         max_error=float(max_error),
         bound=float(evidence.bound(log.target.confidence)),
@@ -168,3 +223,14 @@ def deliver(job: Job, stopped: Stop) -> Result:
         model=Model(job),
         job=job,
     )
+
+
+def _by_the_rule(job: Job) -> tuple[Ints, Floats, Mask]:
+    """Return exact mode's labels, its belief in them, and which are proved."""
+    log = job.log
+    assert log.assumed is not None
+    if log.concluded is not None:
+        ids, is_settled = log.concluded.labels.copy(), np.ones(log.n_rows, bool)
+    else:
+        ids, is_settled = job.reasoner.labels()
+    return ids, np.where(is_settled, 1 - log.assumed.noise, 0.5), is_settled & log.proves

@@ -3,18 +3,22 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from askless.classes import plain
 from askless.data.columns import Names
 from askless.data.encoder import OnProgress
 from askless.errors import AsklessError, InputError, ProjectError
 from askless.labeler import Labeler, PathLike
 from askless.options import Known, RandomState
+from askless.questions import Question
 from askless.result import Result, Stop
 from askless.shares import Share
 
 Expert = Callable[[int], Any]
+Compare = Callable[[int, int], Any]
+_SIGNS = {"1": True, "true": True, "0": False, "false": False, "-1": False}
 
 
 class ExpertError(AsklessError):
@@ -23,11 +27,15 @@ class ExpertError(AsklessError):
     `result` has every label so far, and `askless.finish(error.labeler, expert)` carries on.
     """
 
-    def __init__(self, labeler: Labeler, row: int, cause: Exception) -> None:
+    def __init__(self, labeler: Labeler, question: Question, cause: Exception) -> None:
+        row, other, progress = question.row, question.other, labeler.progress
+        rows = f"row {row}" if other is None else f"comparing rows {row} and {other}"
+        more = ", compare=compare" if other is not None or progress.n_comparisons else ""
         super().__init__(
-            f"The expert failed on row {row} ({type(cause).__name__}: {cause}). The "
-            f"{labeler.n_answers:,} answers so far are kept in this error's `result`. "
-            "Mend the expert, then carry on with askless.finish(error.labeler, expert)."
+            f"The expert failed on {rows} ({type(cause).__name__}: {cause}). The "
+            f"{progress.n_answers + progress.n_comparisons:,} answers so far are kept in this "
+            "error's `result`. Mend the expert, then carry on with "
+            f"askless.finish(error.labeler, expert{more})."
         )
         self.labeler = labeler
 
@@ -90,23 +98,55 @@ def label(
     return finish(labeler, expert, on_progress)
 
 
-def finish(labeler: Labeler, expert: Expert, on_progress: OnProgress | None = None) -> Result:
-    """Put a labeler's questions to `expert` until it is done, as `label` does."""
+def finish(
+    labeler: Labeler,
+    expert: Expert,
+    on_progress: OnProgress | None = None,
+    *,
+    compare: Compare | None = None,
+) -> Result:
+    """Put a labeler's questions to `expert` and `compare` until it is done, as `label` does."""
     next_report = 0.0
     try:
         while questions := labeler.ask():
             (question,) = questions
+            put = _call_for(question, expert, compare, labeler.positive)
             try:
-                labeler.tell(question, expert(question.row))
+                labeler.tell(question, put())
             except ProjectError:
                 raise
             except Exception as error:
-                raise ExpertError(labeler, question.row, error) from error
+                raise ExpertError(labeler, question, error) from error
             if on_progress and time.monotonic() > next_report:
                 next_report = time.monotonic() + 0.2
                 now = labeler.progress
-                on_progress("Asking", now.n_answers, now.n_answers + (now.n_left or 0))
+                n_done = now.n_answers + now.n_comparisons
+                on_progress("Asking", n_done, n_done + (now.n_left or 0))
     except KeyboardInterrupt:
         if not labeler.done:
             return replace(labeler.result(), stopped=Stop.INTERRUPTED)
     return labeler.result()
+
+
+def _call_for(
+    question: Question, expert: Expert, compare: Compare | None, positive: Any
+) -> Callable[[], Any]:
+    """Return the call that answers a question. `compare` leans toward the positive class."""
+    if question.other is None:
+        return partial(expert, question.row)
+    if compare is None:
+        raise InputError(
+            "This job is in exact mode and asks comparisons. Carry on with askless.exact.label, "
+            "which asks only labels unless it is given compare=."
+        )
+    if positive is None:
+        is_upright = _SIGNS.get(str(plain(question.toward)).lower())
+    else:
+        is_upright = question.toward == positive
+    if is_upright is None:
+        raise InputError(
+            f"One class is {question.toward!r}, so it is not plain toward which class compare "
+            "leans. Name that class with positive=."
+        )
+    rows = question.row, question.other
+    return partial(compare, *(rows if is_upright else rows[::-1]))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from askless.classes import CANNOT_TELL, Classes, is_blank, plain
-from askless.data.columns import listed
+from askless.arrays import Floats
+from askless.classes import CANNOT_TELL, UNSURE, Classes, is_blank, plain
+from askless.data.columns import listed, numbers
 from askless.data.tables import find_column
 from askless.errors import InputError
 from askless.result import Result
@@ -40,11 +41,15 @@ class Truth:
     def __call__(self, row: int) -> Any:
         return self._classes.value_of(self._ids[row])
 
-    def refuse_as_feature(self, names: list[str], use: Mapping[str, str]) -> None:
-        if any(names[find_column(names, name)] == self.name for name in listed(use)):
-            raise InputError(
-                f"{self.name!r} holds the truth, so is never a feature. Drop its --use."
-            )
+    def highest(self, scores: Floats) -> Any:
+        """Return the class whose rows score highest on average, or None if none has a score."""
+        is_known = (self._ids >= 0) & np.isfinite(scores)
+        means = {i: scores[is_known & (self._ids == i)].mean() for i in set(self._ids[is_known])}
+        return self._classes.values[max(means, key=means.__getitem__)] if means else None
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self._classes.values.values())
 
     def count_wrong(self, result: Result) -> int:
         """Count the delivered labels that differ from the truth."""
@@ -58,3 +63,23 @@ class Truth:
         if (label := self._classes.find(cell)) is None:
             self._classes.name(label := self._classes.n_ids, plain(cell))
         return label
+
+
+class Scores:
+    """Answers comparisons from one column of numbers. An empty cell answers "cannot tell"."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        self.name = table.column_names[find_column(table.column_names, name)]
+        if (values := numbers(table.column(self.name))) is None or np.isnan(values).all():
+            raise InputError(f"Column {self.name!r} holds no numbers. Name the one with scores.")
+        self.values = values
+
+    def __call__(self, row: int, other: int) -> Any:
+        pair = self.values[[row, other]]
+        return UNSURE if np.isnan(pair).any() else pair[0] >= pair[1]
+
+
+def refuse_as_features(answering: list[str], names: list[str], use: Mapping[str, str]) -> None:
+    for name in listed(use):
+        if (column := names[find_column(names, name)]) in answering:
+            raise InputError(f"{column!r} holds the truth, so is never a feature. Drop its --use.")

@@ -16,6 +16,7 @@ from askless.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
 from askless.cli.results import export, predict, report, status, verify
 from askless.cli.simulate import demo, simulate
 from askless.cli.spreadsheet import ask, tell
+from askless.cli.why import why
 from askless.errors import AsklessError
 
 app = App(
@@ -25,7 +26,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS = (demo, label, ask, tell, status, export, report, verify, predict, simulate)
+_COMMANDS = (demo, label, ask, tell, status, export, report, verify, why, predict, simulate)
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)  # type: ignore[call-overload]
 

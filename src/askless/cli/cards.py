@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from askless.cli.output import harmless
@@ -27,6 +28,28 @@ def row(values: Mapping[str, Any], width: int) -> list[str]:
             wrapped = textwrap.wrap(harmless(line), width - len(_MARGIN)) or [""]
             long += [_MARGIN + part for part in wrapped]
     return [*grid(short, width), *long]
+
+
+def pair(
+    first: Mapping[str, Any], second: Mapping[str, Any], heads: list[str], width: int
+) -> list[str]:
+    """Lay out two rows side by side, a column of the data to a line.
+
+    >>> print(*pair({"age": 31}, {"age": 7}, ["A", "B"], 30), sep="\\n")
+          | A  | B
+      age | 31 | 7
+    """
+    names = [name for name in {**first, **second} if not name.startswith(OWN_PREFIX)]
+    table = [["", *heads], *([x, cell_text(first.get(x)), cell_text(second.get(x))] for x in names)]
+    table = [[harmless(" ".join(cell.split())) for cell in cells] for cells in table]
+    widths = [
+        max(1, min(max(map(len, cells)), width // 3 - 3)) for cells in zip(*table, strict=True)
+    ]
+    lines = []
+    for cells in table:
+        for parts in zip_longest(*map(textwrap.wrap, cells, widths), fillvalue=""):
+            lines.append(f"  {' | '.join(map(str.ljust, parts, widths))}".rstrip())
+    return lines
 
 
 def grid(items: Sequence[str], width: int) -> list[str]:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from askless.cli import words
-from askless.cli.options import Setup, start
+from askless.cli.options import Proving, Setup, start
 from askless.cli.output import say
 from askless.errors import InputError
 
@@ -14,6 +14,7 @@ def label(
     /,
     *,
     setup: Setup | None = None,
+    proving: Proving | None = None,
     port: int | None = None,
     host: str = "127.0.0.1",
     no_browser: bool = False,
@@ -42,7 +43,8 @@ def label(
         raise InputError("Standard input is closed. Run --terminal in a terminal, or on a pipe.")
     # Piped answers would outrun a model that learns in the background.
     background = not terminal or sys.stdin.isatty()
-    with start(file, setup or Setup(), background=background) as work:
+    exact = proving and proving.settings()
+    with start(file, setup or Setup(), background=background, exact=exact) as work:
         say(words.columns(work.labeler))
         if not work.labeler.is_prepared:
             work.labeler.prepare()

@@ -17,6 +17,7 @@ from askless.shares import parse_share
 if TYPE_CHECKING:
     from askless.data.files import Sheet
     from askless.labeler import Labeler
+    from askless.premise import Exact
 
 Output = Annotated[Path | None, Parameter(alias="-o")]
 Repeated = Annotated[list[str], Parameter(show_default=False)]
@@ -95,6 +96,48 @@ class Setup(Learning):
         }
 
 
+@Parameter(name="*", group="Exact mode")
+@dataclass(frozen=True, kw_only=True)
+class Proving:
+    """The options of exact mode."""
+
+    exact: bool = False
+    """Prove every label, where a linear rule in the numeric columns parts two classes."""
+    method: str | None = None
+    """greedy, the default, or rounds."""
+    positive: str | None = None
+    """The class toward which rows are compared."""
+    compare_cost: float | None = None
+    """The cost of a comparison, where a label costs 1. The default is 1."""
+    labels_only: bool = False
+    """Ask no comparisons."""
+    noise: str | None = None
+    """The share of answers that are wrong at random, like 10%. Nothing is then proved."""
+    no_spot_check: bool = False
+    """Trust that the rule is linear. There is then no certificate."""
+
+    def __post_init__(self) -> None:
+        given = [name for name, x in vars(self).items() if x is not None and x is not False]
+        if given and not self.exact:
+            raise InputError(f"--{given[0].replace('_', '-')} is for exact mode. Add --exact.")
+
+    def settings(self) -> "Exact | None":
+        """Return these options as a `Labeler` takes them."""
+        from askless.premise import Exact
+
+        if not self.exact:
+            return None
+        cost = 1 if self.compare_cost is None else self.compare_cost
+        is_noisy = self.noise not in (None, "0", "0%")
+        return Exact(
+            method=self.method or "greedy",
+            compare_cost=None if self.labels_only else cost,
+            positive=self.positive,
+            noise=float(parse_share(str(self.noise), "--noise")) if is_noisy else 0,
+            spot_check=not self.no_spot_check,
+        )
+
+
 @dataclass(frozen=True)
 class Work:
     """A data file, open with its project."""
@@ -120,11 +163,11 @@ def project_of(file: Path) -> Path:
 
 
 @contextmanager
-def start(file: Path, setup: Setup, *, background: bool = False) -> Iterator[Work]:
+def start(file: Path, setup: Setup, **arguments: Any) -> Iterator[Work]:
     """Open a file's project, making it if need be. A progress bar shows until the context ends."""
     sheet = read(file)
     project = setup.project or beside(file)
-    with _open(file, project, sheet, background=background, **setup.arguments(sheet)) as work:
+    with _open(file, project, sheet, **arguments, **setup.arguments(sheet)) as work:
         yield work
 
 

@@ -62,6 +62,9 @@ def _facts(work: Work) -> dict[str, Any]:
         "project": str(work.project),
         "rows": progress.n_rows,
         "answers": progress.n_answers,
+        "comparisons": progress.n_comparisons,
+        "exact": progress.is_exact,
+        "finding": progress.finding,
         "done": progress.phase == "done",
         "certified": words.is_met(progress),
         "phase": progress.phase,
@@ -102,7 +105,12 @@ def write_export(work: Work, output: Path | None = None) -> list[str]:
     refuse_to_overwrite(work.labeler, destination(output, work.file, work.project))
     result = work.labeler.result()
     export.write(output, work.sheet, result.labels, result.source, result.confidence)
-    sources = {"expert": "from the expert", "model": "from the model", "unsure": "without a label"}
+    sources = {
+        "expert": "from the expert",
+        "proved": "proved",
+        "model": "from the model",
+        "unsure": "without a label",
+    }
     counts = [f"{n:,} {how}" for key, how in sources.items() if (n := (result.source == key).sum())]
     warning = "" if result.certificate else "These labels are uncertified. "
     return [

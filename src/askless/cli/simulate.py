@@ -3,19 +3,22 @@
 import json
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
 from askless.cli import words
-from askless.cli.options import Learning, Output, read
+from askless.cli.options import Learning, Output, Proving, read
 from askless.cli.output import EXIT_INTERRUPTED, progress_bar, say
+from askless.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from askless.data.files import Sheet
+    from askless.premise import Exact
     from askless.result import Result
+    from askless.simulation import Scores, Truth
 
 
 @Parameter(name="*")
@@ -30,7 +33,14 @@ class Trial(Learning):
 
 
 def simulate(
-    file: Path, /, *, truth: str, output: Output = None, trial: Trial | None = None
+    file: Path,
+    /,
+    *,
+    truth: str,
+    score: str | None = None,
+    output: Output = None,
+    trial: Trial | None = None,
+    proving: Proving | None = None,
 ) -> None:
     """Try askless on a labelled file, with one column answering for the expert.
 
@@ -42,14 +52,19 @@ def simulate(
         CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not.
     truth
         The column of true labels. It is never a feature. An empty cell answers "cannot tell".
+    score
+        With --exact, a column of numbers that answers comparisons, and is never a feature.
     output
         Write every row and its label here. The format follows the name.
     """
     from askless.data import export
 
+    exact = proving.settings() if proving else None
+    if score is not None and exact is None:
+        raise InputError("--score answers the comparisons of exact mode. Add --exact.")
     if output is not None:
         export.check_destination(output, source=file)
-    _run(read(file), truth, output, trial or Trial())
+    _run(read(file), truth, output, trial or Trial(), exact, score)
 
 
 def demo(*, output: Output = Path("askless-demo.csv"), trial: Trial | None = None) -> None:
@@ -78,15 +93,23 @@ def demo(*, output: Output = Path("askless-demo.csv"), trial: Trial | None = Non
     )
 
 
-def _run(sheet: "Sheet", truth_column: str, output: Path | None, trial: Trial) -> None:
+def _run(
+    sheet: "Sheet",
+    truth_column: str,
+    output: Path | None,
+    trial: Trial,
+    exact: "Exact | None" = None,
+    score_column: str | None = None,
+) -> None:
     from askless import Labeler, finish
     from askless.data import export
-    from askless.simulation import Truth
+    from askless.simulation import Scores, Truth, refuse_as_features
 
     started = time.perf_counter()
     truth = Truth(sheet.table, truth_column)
-    use = trial.roles(sheet)
-    truth.refuse_as_feature(sheet.table.column_names, use)
+    scores = None if score_column is None else Scores(sheet.table, score_column)
+    use, answering = trial.roles(sheet), [column.name for column in (truth, scores) if column]
+    refuse_as_features(answering, sheet.table.column_names, use)
     with progress_bar("Preparing the rows") as on_progress:
         labeler = Labeler(
             sheet.table,
@@ -94,12 +117,13 @@ def _run(sheet: "Sheet", truth_column: str, output: Path | None, trial: Trial) -
             confidence=trial.confidence,
             max_answers=trial.max_answers,
             use=use,
-            ignore=[truth.name, *trial.ignore],
+            ignore=[*answering, *trial.ignore],
+            exact=exact and _answerable(exact, truth, scores),
             random_state=trial.seed,
             on_progress=on_progress,
         )
         say(words.columns(labeler))
-        result = finish(labeler, truth, on_progress)
+        result = finish(labeler, truth, on_progress, compare=scores)
     if output is not None:
         with progress_bar("Writing the labels"):
             export.write(output, sheet, result.labels, result.source, result.confidence)
@@ -110,11 +134,28 @@ def _run(sheet: "Sheet", truth_column: str, output: Path | None, trial: Trial) -
         sys.exit(EXIT_INTERRUPTED)
 
 
+def _answerable(exact: "Exact", truth: "Truth", scores: "Scores | None") -> "Exact":
+    """Ask only what the file can answer. Higher scores lean toward the positive class."""
+    names = list(map(str, truth.classes))
+    if exact.positive is not None and exact.positive not in names:
+        cure = suggest(str(exact.positive), names)
+        raise InputError(f"--positive {exact.positive!r} is not in column {truth.name!r}. {cure}")
+    if scores is None:
+        return replace(exact, compare_cost=None, positive=None)
+    if exact.positive is None:
+        return replace(exact, positive=truth.highest(scores.values))
+    return replace(exact, positive=truth.classes[names.index(str(exact.positive))])
+
+
 def _outcome(result: "Result", n_wrong: int, output: Path | None, seconds: float) -> dict[str, Any]:
     n_labelled = result.evidence.n_labelled
     return {
         "rows": len(result.labels),
         "answers": result.n_answers,
+        "spot_checks": result.n_spot_checks,
+        "comparisons": result.n_comparisons,
+        "cost": result.cost,
+        "proved": int((result.source == "proved").sum()),
         "unsure": len(result.labels) - n_labelled,
         "wrong": n_wrong,
         "true_error": n_wrong / max(1, n_labelled),
@@ -133,6 +174,9 @@ def _in_words(outcome: dict[str, Any]) -> str:
     why = {"budget": " The budget is spent.", "interrupted": " Interrupted."}
     lines = [
         "Asked {answers:,} of {rows:,} rows.".format_map(outcome) + why.get(outcome["stopped"], ""),
+        outcome["spot_checks"] and "Spot checks among them: {spot_checks:,}.".format_map(outcome),
+        outcome["comparisons"] and "Comparisons: {comparisons:,}.".format_map(outcome),
+        outcome["proved"] and "Labels proved: {proved:,}.".format_map(outcome),
         "Against the truth, wrong labels: {wrong:,} ({true_error:.2%}).".format_map(outcome),
         outcome["unsure"] and "Rows left without a label: {unsure:,}.".format_map(outcome),
         outcome["output"] and "Wrote {output}.".format_map(outcome),

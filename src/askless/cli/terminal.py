@@ -14,14 +14,18 @@ from askless.cli import cards, words
 from askless.cli.options import Work
 from askless.cli.output import show
 from askless.cli.results import write_export, write_report
+from askless.comparisons import TIE
 from askless.errors import InputError
 from askless.questions import Question
 
 _VIA = "terminal"
 _MAX_MENU = 12
 _ADVISE_EVERY = 50
+_VERDICTS = {"a": True, "b": False, "=": TIE}
+_VERDICT_NAMES = {True: "A leans further", False: "B leans further", TIE: "level"}
 _HELP = """
 Type one of these, then Enter. Each answer is saved at once.
+  a, b or =   of two rows, the one that leans further, or = if they are level
   3 or NAME   answer with that class; Tab completes a name
   part        list the classes whose names hold that text (also /part)
   +NAME       add a class, even one that looks like another, and answer with it
@@ -45,6 +49,7 @@ class Sitting:
         self._undone: Question | None = None
         self._classes: list[Any] = []  # As last shown, which is what a typed number refers to.
         self._advise_at = 0
+        self._was_exact = self._labeler.progress.is_exact
 
     def run(self) -> None:
         """Ask until the job is done or the person leaves."""
@@ -67,8 +72,14 @@ class Sitting:
         if progress.n_answers >= self._advise_at and (lines := advice(progress)):
             self._advise_at = progress.n_answers + _ADVISE_EVERY
             show(*lines)
+        if self._was_exact and not progress.is_exact:
+            job = self._labeler.job()
+            show(*words.contradiction(job), "If the last answer was a slip, u takes it back.")
+        self._was_exact, self._classes = progress.is_exact, self._labeler.classes
+        if question.other is not None:
+            self._present_pair(question, question.other, width)
+            return
         show("", f"Row {question.row + 1:,}", *cards.row(question.values, width), "")
-        self._classes = self._labeler.classes
         if not self._classes:
             show("  There are no classes yet. Type a name to add the first.")
         elif len(self._classes) <= _MAX_MENU:
@@ -81,12 +92,24 @@ class Sitting:
         keys = (f"{':' * self._is_class(key)}{key} {hint}" for key, hint in hints.items())
         show(f"  ({', '.join(keys)})")
 
+    def _present_pair(self, question: Question, other: int, width: int) -> None:
+        heads = [f"A: row {question.row + 1:,}", f"B: row {other + 1:,}"]
+        show("", f"Which row leans further toward {question.toward}?")
+        show(*cards.pair(question.values, question.other_values or {}, heads, width), "")
+        show(
+            "  a row A   b row B   = level", "  (x cannot tell, s put off, u undo, ? help, q quit)"
+        )
+
     def _obey(self, question: Question, line: str) -> bool:
         """Act on a line, and return whether it is time for another question."""
         typed = line.strip()
         if not typed:
             return bool(line) and self._command(question, "s")
         try:
+            if question.other is not None:
+                if (verdict := _VERDICTS.get(loosely(typed))) is None:
+                    return self._command(question, typed)
+                return self._answer(question, verdict)
             if (label := self._catalogue.spelled(typed)) is not None:
                 return self._answer(question, label)
             if typed in (numbers := self._numbers()):
@@ -124,6 +147,8 @@ class Sitting:
                 show(*_HELP.splitlines())
             case "q" | "quit" | "exit":
                 raise EOFError
+            case _ if question.other is not None:
+                show(f"{typed!r} does not answer a comparison. Type a, b or =, or ? for help.")
             case _:
                 return self._unknown(question, typed)
         return False
@@ -144,10 +169,11 @@ class Sitting:
         return bool(self._numbers()) if typed.isdecimal() else len(typed) == 1 and typed.isascii()
 
     def _answer(self, question: Question, label: Any) -> bool:
-        is_new = label is not UNSURE and self._catalogue.spelled(str(label)) is None
+        is_class = label is not UNSURE and question.other is None
+        is_new = is_class and self._catalogue.spelled(str(label)) is None
         self._labeler.tell(question, label, via=_VIA)
-        self._answered.append((question, label))
-        name = UNSURE.value if label is UNSURE else label
+        self._answered.append((question, label if is_class else None))
+        name = label if is_class else _VERDICT_NAMES.get(label, UNSURE.value)
         show(f"Saved: {name}{' (a new class)' * is_new}")
         return True
 
@@ -157,7 +183,7 @@ class Sitting:
             return False
         self._undone, _ = self._answered.pop()
         self._labeler.undo(self._undone, via=_VIA)
-        show("Undone. Here is that row again.")
+        show(f"Undone. Here is that {'row' if self._undone.other is None else 'pair'} again.")
         return True
 
     def _note(self, question: Question) -> None:

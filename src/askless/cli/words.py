@@ -10,6 +10,8 @@ from askless.shares import percent
 if TYPE_CHECKING:
     from askless.labeler import Labeler
     from askless.progress import Progress
+    from askless.questions import Record
+    from askless.result import Job
 
 
 def count(n: int, noun: str) -> str:
@@ -35,7 +37,11 @@ def command(name: str, work: Work, *more: object) -> str:
 
 
 def is_met(progress: "Progress") -> bool:
-    return progress.phase == "done" and (progress.bound or 0) <= progress.max_error
+    return (
+        progress.phase == "done"
+        and progress.bound is not None
+        and progress.bound <= progress.max_error
+    )
 
 
 def headway(progress: "Progress") -> list[str]:
@@ -43,20 +49,50 @@ def headway(progress: "Progress") -> list[str]:
     from askless.advice import roughly, standing
 
     target = f"the target of {percent(progress.max_error)}"
-    if progress.phase == "done":
+    if progress.phase == "done" and progress.bound is None:
+        outlook = ". Finished."
+    elif progress.phase == "done":
         outlook = f". Finished: {target} is {'met' if is_met(progress) else 'not met'}."
     elif progress.n_left is None:
         outlook = " so far."
     else:
         limit = progress.max_answers
-        goal = f"finish within the limit of {limit:,}" if limit else f"meet {target}"
+        goal = "prove every label" if progress.phase == "proving" else f"meet {target}"
+        goal = f"finish within the limit of {limit:,}" if limit else goal
         outlook = f" so far, and about {roughly(progress.n_left)} more to {goal}."
-    return [count(progress.n_answers, "answer") + outlook, standing(progress)]
+    work = count(progress.n_answers, "answer")
+    if progress.n_comparisons:
+        work += f" and {count(progress.n_comparisons, 'comparison')}"
+    return [work + outlook, standing(progress)]
+
+
+def answered(record: "Record") -> str:
+    """Put an answer into a sentence. Rows are counted from 1."""
+    from askless.comparisons import TIE
+
+    question = record.question
+    if question.other is None:
+        return f"Row {question.row + 1:,} is {record.label}."
+    first, second = question.row + 1, question.other + 1
+    if record.label is TIE:
+        return f"Rows {first:,} and {second:,} are level."
+    if record.label:
+        return f"Row {first:,} leans at least as far toward {question.toward} as row {second:,}."
+    return f"Row {second:,} leans further toward {question.toward} than row {first:,}."
+
+
+def contradiction(job: "Job") -> list[str]:
+    if not (records := job.contradiction()):
+        return []
+    return ["No linear rule fits these answers:", *(f"  {answered(x)}" for x in records)]
 
 
 def status(work: Work) -> list[str]:
     progress = work.labeler.progress
-    return headway(progress) + (next_steps(work) if progress.phase == "done" else [])
+    lines = headway(progress)
+    if progress.finding and progress.finding not in lines:
+        lines.insert(1, progress.finding)
+    return lines + (next_steps(work) if progress.phase == "done" else [])
 
 
 def next_steps(work: Work) -> list[str]:

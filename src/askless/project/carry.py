@@ -1,6 +1,6 @@
 """Taking the answers of one pool over to another: an edited file, or next week's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from askless import events as ev
 from askless.arrays import Ints
 from askless.classes import NO_ANSWER
+from askless.comparisons import FIRST_COMPARISON
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
@@ -24,6 +25,7 @@ class Carried:
     events: list[ev.Event] = field(default_factory=list)
     examples: list[dict[str, Any]] = field(default_factory=list)
     n_attached: int = 0
+    n_compared: int = 0
 
 
 def carry(
@@ -56,7 +58,29 @@ def carry(
             carried.events.append(ev.Noted(carried.n_attached, answer["note"]))
         carried.n_attached += 1
     carried.events.append(ev.Taught(np.array(labels, np.int32)[rows < 0]))
+    if is_same_file:
+        compared = sorted(filter(log.stands, log.compared.keys() - log.open_comparisons))
+        olds = sorted({row for question in compared for row in log.rows_of(question)})
+        cells = store.cells(old.id) if olds else {}
+        news = _find([cells[row] for row in olds], key, pool, only_unique=is_partial)
+        _carry_comparisons(log, compared, dict(zip(olds, news.tolist(), strict=True)), carried)
+        carried.events += [log.assumed] if log.assumed else []
     return carried
+
+
+def _carry_comparisons(
+    log: Log, questions: list[int], moved: dict[int, int], carried: Carried
+) -> None:
+    """Keep the comparisons whose rows are both still there."""
+    for question in questions:
+        row, other = (moved[row] for row in log.rows_of(question))
+        if min(row, other) >= 0:
+            number = FIRST_COMPARISON + carried.n_compared
+            carried.events.append(replace(log.compared[question], row=row, other=other))
+            carried.events.append(replace(log.latest[question], question=number))
+            if note := log.notes.get(question):
+                carried.events.append(ev.Noted(number, note))
+            carried.n_compared += 1
 
 
 def _answers(store: Store, old: StoredPool, log: Log) -> tuple[list[int], list[dict[str, Any]]]:

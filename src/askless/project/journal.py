@@ -76,6 +76,6 @@ class Journal:
         store.make_current(self._pool)
         store.add_events(self._pool, start, events)
         if answered := [event.question for event in events if isinstance(event, Answered)]:
-            rows = self._log.questions["row"][answered].tolist()
+            rows = {row for question in answered for row in self._log.rows_of(question)}
             store.add_cells(self._pool, {row: self._cells_of(row) for row in rows})
             store.mark_answered(self._pool)

@@ -179,7 +179,8 @@ def _start(
             before.id if before else None, seed, settings, carried.examples, hashes
         )
         store.add_events(number, 0, carried.events)
-        rows = Log(len(pool), seed, carried.events).questions["row"].tolist()
+        log = Log(len(pool), seed, carried.events)
+        rows = {row for question in log.latest for row in log.rows_of(question)}
         store.add_cells(number, {row: pool.values(row) for row in rows})
         stored = store.pool(number)
     assert stored is not None
@@ -199,6 +200,8 @@ def _tell_of(carried: Carried, old: StoredPool, pool: Pool, source: Path | None)
         outcome += (
             f" Answers whose rows are not here, which still teach: {len(carried.examples):,}."
         )
+    if carried.n_compared:
+        outcome += f" Comparisons that stay with their rows: {carried.n_compared:,}."
     if source is not None:
         return f"Learning from {source.name}. {outcome}"
     names = old.settings["columns"]

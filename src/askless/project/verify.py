@@ -10,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from askless import events as ev
+from askless import premise
 from askless.arrays import Ints
 from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
 from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.comparisons import ANSWERS
 from askless.data.export import ADDED, unescape
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool, load
@@ -84,7 +86,7 @@ def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> V
         return Verdict(ok=False, lines=[flaw, "This log supports no certificate and no bound."])
 
     evidence, certified = ledger.gather(log), ledger.is_certified(log)
-    lines = [_sum_up(log), *_standing(log, certified)]
+    lines = [_sum_up(log), *_exact_mode(log), *_standing(log, certified)]
     matches = None
     if export is not None:
         differences = list(_differences(load(export), stored, log))
@@ -125,6 +127,13 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
             yield from _flaws_of_draw(event, log)
         case ev.Asked(chance=chance, bet=bet) if (chance, bet) != (1, 0):
             yield "has the chance or the bet of a draw, but does not count as one"
+        case ev.Compared(row, other) if not 0 <= min(row, other) < max(row, other) < log.n_rows:
+            yield "does not compare two rows of the pool"
+        case ev.Answered(question, label) if question in log.compared:
+            if label not in (NO_ANSWER, *ANSWERS):
+                yield "answers a comparison with something that is no verdict"
+        case ev.Concluded(labels):
+            yield from _flaws_of_conclusion(labels, log)
         case ev.Answered(question, label):
             if not 0 <= question < log.n_asked:
                 yield "answers a question that was never asked"
@@ -164,6 +173,25 @@ def _flaws_of_draw(draw: ev.Asked, log: Log) -> Iterator[str]:
         yield "is a draw that checks another label than the frozen one"
 
 
+def _flaws_of_conclusion(labels: Ints, log: Log) -> Iterator[str]:
+    if not log.is_exact:
+        yield "draws a conclusion outside exact mode"
+    if len(labels) != log.n_rows or not np.isin(labels, list(log.classes.values)).all():
+        yield "concludes without a class for every row"
+    rows, answers = log.answers()
+    if log.proves and ((labels[rows] != answers) & (answers >= 0)).any():
+        yield "claims to prove a label that an answer contradicts"
+
+
+def _exact_mode(log: Log) -> list[str]:
+    if log.assumed is None:
+        return []
+    lines = [f"Comparisons: {log.n_comparisons:,}. {premise.finding(log)}".strip()]
+    if log.proves:
+        lines.append("The proofs are not checked here, and no certificate rests on them.")
+    return lines
+
+
 def _sum_up(log: Log) -> str:
     n_draws = np.count_nonzero(log.questions["kind"] == ev.Kind.DRAW)
     return (
@@ -177,6 +205,8 @@ def _standing(log: Log, certified: bool) -> list[str]:
     if not evidence.n_labelled:
         return ["Not certified: no row has a label, because no answer has named a class."]
     bound = evidence.bound(confidence)
+    if not certified and log.is_unchecked:
+        return ["Not certified: the spot check was left out."]
     if not certified:
         holds = promise(bound, confidence, evidence.n_labelled)
         return ["Not certified: the target has not been met.", holds]
@@ -189,7 +219,7 @@ def _standing(log: Log, certified: bool) -> list[str]:
 
 def _agreement(name: str, log: Log) -> list[str]:
     lines = [f"{name} has the project's {log.n_rows:,} rows, with the log's labels and sources."]
-    if log.frozen is None and log.n_unsure < log.n_answered < log.n_rows:
+    if _fixed_labels(log) is None and log.n_unsure < log.n_answered < log.n_rows:
         lines.append(
             "The model's labels were never frozen, so they were only checked to be classes. "
             "The bound holds even if every one of them is wrong."
@@ -236,13 +266,19 @@ def _hashes(export: Pool, columns: list[int], known: np.ndarray) -> np.ndarray:
     return hashes
 
 
+def _fixed_labels(log: Log) -> Ints | None:
+    fixed = log.frozen or log.concluded
+    return None if fixed is None else fixed.labels
+
+
 def _logged_claims(log: Log) -> list[Claim]:
     unsure: Claim = "", "unsure"
     names = {label: str(value) for label, value in log.classes.values.items()}
     claims: list[Claim] = [(None, "model") if ledger.gather(log).n_labelled else unsure]
     claims *= log.n_rows
-    if log.frozen is not None:
-        claims = [(names.get(label, ""), "model") for label in log.frozen.labels.tolist()]
+    if (labels := _fixed_labels(log)) is not None:
+        source = "proved" if log.concluded and log.proves else "model"
+        claims = [(names.get(label, ""), source) for label in labels.tolist()]
     for row, label in zip(*(array.tolist() for array in log.answers()), strict=True):
         claims[row] = unsure if label == CANNOT_TELL else (names[label], "expert")
     return claims
@@ -253,11 +289,13 @@ def _exported_claims(export: Pool, label: int, source: int, log: Log) -> list[Cl
     # Beside a class such as 1.5, the class 1 is written 1.0.
     names = {f"{v}.0": str(v) for v in values if type(v) is int} | {str(v): str(v) for v in values}
     labels, sources = (as_text(export.cells.column(i)).to_pylist() for i in (label, source))
+    # Until they are fixed, the log does not say what the labels are, nor which are proved.
+    free = () if _fixed_labels(log) is not None else ("model", "proved")[: 1 + log.proves]
     claims: list[Claim] = []
     for text, origin in zip(labels, sources, strict=True):
         name = names.get(text) or names.get(unescape(text))
-        is_free = name is not None and origin == "model" and log.frozen is None
-        claims.append((None if is_free else name or text, origin))
+        is_free = name is not None and origin in free
+        claims.append((None, "model") if is_free else (name or text, origin))
     return claims
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from askless import threads
 from askless.arrays import Floats, Ints
+from askless.reasoning import raw_numbers
 from askless.report.summary import Summary
-from askless.result import Result
+from askless.result import Job, Result
 
 WIDTH, CHART_HEIGHT, MAP_HEIGHT = 720, 240, 440
 N_COLOURS = 10
@@ -45,7 +46,7 @@ class Map:
 
 
 def chart(job: Summary) -> Chart | None:
-    if not job.n_answers or not job.n_labelled:
+    if not job.n_answers or not job.n_labelled or (job.is_exact and not job.is_frozen):
         return None
     lowest = min(filter(None, [*job.trail.bounds.values(), job.max_error, Fraction(1, 10)]))
     floor = next((share for share in _SHARES if share < lowest * 0.9), _SHARES[-1])
@@ -79,7 +80,7 @@ def pool_map(result: Result, job: Summary) -> Map | None:
     unanswered = rng.permutation(unanswered)[:_MAX_UNANSWERED_DOTS]
     rows = np.append(unanswered, rng.permutation(answered)[:_MAX_ANSWERED_DOTS])
     with threads.suited_to(len(rows)):
-        places = _project(result.job.workshop.tools().learner.smooth[rows])
+        places = _project(_points(result.job, rows))
 
     values = {str(value): value for value in log.classes.values.values()}
     ranks = {values[count.name]: rank for rank, count in enumerate(job.classes[:N_COLOURS])}
@@ -92,6 +93,14 @@ def pool_map(result: Result, job: Summary) -> Map | None:
         answered=_dots(places[n:], colours[n:]),
         n_shown=len(rows),
     )
+
+
+def _points(job: Job, rows: Ints) -> Floats:
+    if not job.log.is_exact:
+        return job.workshop.tools().learner.smooth[rows]
+    points = raw_numbers(job.pool, job.opened)[rows]
+    spread = points.std(axis=0)
+    return np.asarray(points / np.where(spread > 0, spread, 1))
 
 
 def _project(points: Floats) -> Ints:

@@ -75,7 +75,7 @@ def shifts(log: Log) -> list[Shift]:
     """Return who gave the answers that stand, the busiest first."""
     times = defaultdict(list)
     for question, event in log.latest.items():
-        if question not in log.open:
+        if log.answer_to(question) != NO_ANSWER:
             times[event.who, event.via].append(event.at[:16].replace("T", " "))
     found = [Shift(who, via, len(at), min(at), max(at)) for (who, via), at in times.items()]
     return sorted(found, key=lambda shift: -shift.n_answers)

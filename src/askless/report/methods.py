@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from askless.events import Assumed
 from askless.report.summary import Summary
 from askless.result import Stop
 from askless.shares import percent
@@ -45,12 +46,16 @@ def _labelling(job: Summary) -> Iterator[str]:
     }
     if told := [f"{counted(n, 'row')} {why}" for why, n in parts.items() if n]:
         yield f"The expert answered for {_listed(told)}."
+    if job.n_comparisons:
+        yield f"The expert also compared {counted(job.n_comparisons, 'pair')} of rows."
     if job.n_unsure:
         yield (
             f"The expert could not tell the class of {counted(job.n_unsure, 'row')}, "
             "which we left without a label."
         )
-    if job.n_unanswered:
+    if job.assumed is not None:
+        yield from _exact_mode(job, job.assumed)
+    if job.n_unanswered and not job.is_exact:
         lessons = "the answers given before the audit" if job.is_frozen else "the answers"
         if work.n_examples:
             lessons += f", and on {counted(work.n_examples, 'answer')} about other rows"
@@ -60,18 +65,36 @@ def _labelling(job: Summary) -> Iterator[str]:
         )
 
 
+def _exact_mode(job: Summary, assumed: Assumed) -> Iterator[str]:
+    yield (
+        f"We took the rule to be linear in {counted(job.n_features, 'column')}, and chose "
+        f"questions by the “{assumed.method}” method."
+    )
+    rest = f"The remaining {counted(job.n_unanswered, 'row')}"
+    if not job.is_exact:
+        yield "We then had to give that assumption up, and count no label as proved."
+    elif job.is_proved and job.n_unanswered:
+        yield f"{rest} took the labels on which every linear rule that fits the answers agrees."
+    elif job.n_unanswered:
+        yield f"{rest} took the labels of a vote among linear rules, fitted to the answers."
+        if assumed.noise:
+            yield f"We allowed for {percent(assumed.noise)} of the answers to be wrong."
+
+
 def _audit(job: Summary) -> Iterator[str]:
     if not job.is_frozen:
         return
+    whose = "Those" if job.is_exact else "The classifier's"
     yield (
-        "The classifier's labels were frozen before the audit, which drew rows without "
-        "replacement, with known probabilities, and asked about them without showing those labels."
+        f"{whose} labels were frozen before the audit, "
+        "which drew rows without replacement, with known probabilities, and asked about them "
+        "without showing those labels."
     )
     if (findings := job.findings) is not None:
+        caveat = "; the draws favour doubtful rows, so this is not an estimate of the error rate"
         yield (
             f"The answer differed from the frozen label in {findings.n_disagreed:,} of "
-            f"{counted(job.work.n_drawn, 'answered draw')}; the draws favour doubtful rows, so "
-            "this is not an estimate of the error rate."
+            f"{counted(job.work.n_drawn, 'answered draw')}{'' if job.is_exact else caveat}."
         )
         if findings.n_presumed:
             yield (
@@ -110,6 +133,9 @@ def _changes(job: Summary) -> Iterator[str]:
 
 def _outcome(job: Summary) -> Iterator[str]:
     target = "the target" if job.max_error is None else f"the target of {percent(job.max_error)}"
+    if job.stopped is Stop.UNCHECKED:
+        yield "We did not test the assumption by an audit."
+        return
     if job.stopped is Stop.BUDGET:
         yield f"Labelling stopped at its budget of answers, before {target} was met."
     elif not job.is_certified:

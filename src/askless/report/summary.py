@@ -15,6 +15,7 @@ from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
+from askless.events import Assumed
 from askless.report import history
 from askless.result import Job, Result, Stop
 
@@ -28,7 +29,7 @@ class ClassCount:
     name: str
     definition: str
     n_expert: int
-    n_model: int  # 0 while the model's labels are withheld.
+    n_model: int  # With those that are proved. 0 while the model's labels are withheld.
 
     @property
     def n_rows(self) -> int:
@@ -63,6 +64,11 @@ class Summary:
     n_unanswered: int
     n_unsure: int
     n_answers: int
+    n_comparisons: int
+    assumed: Assumed | None
+    is_exact: bool
+    is_proved: bool  # Every label that is not the expert's.
+    finding: str
     n_features: int
     seed: int
     confidence: Fraction
@@ -118,6 +124,11 @@ def summarise(result: Result) -> Summary:
         n_unanswered=evidence.n_unanswered,
         n_unsure=log.n_unsure,
         n_answers=log.n_answers,
+        n_comparisons=log.n_comparisons,
+        assumed=log.assumed,
+        is_exact=log.is_exact,
+        is_proved=log.proves and log.concluded is not None,
+        finding=result.finding,
         n_features=len(result.job.opened.columns.having(*FEATURE_ROLES)),
         seed=log.seed,
         confidence=log.target.confidence,
@@ -129,7 +140,7 @@ def summarise(result: Result) -> Summary:
         audit_delta=(1 - log.target.confidence) * evidence.share_of_delta,
         findings=_findings(result, bound) if is_final else None,
         classes=_count_classes(result, is_final),
-        riskiest=_riskiest(result) if is_final else [],
+        riskiest=_riskiest(result) if is_final and not log.is_exact else [],
         trail=replace(trail, bounds={**trail.bounds, log.n_answers: bound}),
         shifts=history.shifts(log),
         work=history.tally(log),
@@ -151,9 +162,8 @@ def _findings(result: Result, bound: Fraction) -> Findings | None:
 
 
 def _count_classes(result: Result, with_model: bool) -> list[ClassCount]:
-    expert, model = (
-        Counter(result.labels[result.source == source].tolist()) for source in ("expert", "model")
-    )
+    is_expert = result.source == "expert"
+    expert, model = (Counter(result.labels[rows].tolist()) for rows in (is_expert, ~is_expert))
     classes = result.job.log.classes
     counts = [
         ClassCount(str(value), classes.definitions[i], expert[value], model[value] * with_model)

@@ -8,6 +8,7 @@ from askless.classes import UNSURE
 from askless.data import export, xlsx
 from askless.data.columns import OWN_PREFIX
 from askless.data.files import Sheet, format_of
+from askless.errors import InputError
 from askless.labeler import Labeler
 from askless.sheets.telling import refuse_to_overwrite
 from askless.sheets.tokens import LABEL, NOTE, QUESTION, Register
@@ -16,6 +17,13 @@ from askless.sheets.tokens import LABEL, NOTE, QUESTION, Register
 def write_questions(labeler: Labeler, data: Sheet, path: Path, n: int) -> int:
     """Write up to `n` questions about `data`, those still open first, and return their number."""
     refuse_to_overwrite(labeler, path)
+    if labeler.progress.is_exact:
+        labeler.prepare()  # The last answer may have ended the proving.
+    if labeler.progress.phase == "proving":
+        raise InputError(
+            "This project is in exact mode, where each question depends on the last answer. Answer "
+            "with `askless label` until the labels are proved. The spot check can go on a sheet."
+        )
     rows = [question.row for question in labeler.ask(n)]
     if not rows:
         return 0

@@ -172,7 +172,7 @@ def _conflicts(catalogue: Catalogue, placed: dict[Reply, tuple[int, int]]) -> Pr
 
 def _add_notes(labeler: Labeler, placed: dict[Reply, tuple[int, int]]) -> int:
     register, n_notes = Register(labeler.job()), 0
-    questions = {record.question.row: record.question for record in labeler.history()}
+    questions = {r.question.row: r.question for r in labeler.history() if r.question.other is None}
     for reply, (position, _) in placed.items():
         question = questions.get(position)
         if reply.note and question is not None and not register.has_noted(position, reply.note):

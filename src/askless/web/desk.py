@@ -12,7 +12,7 @@ from askless.labeler import Labeler
 from askless.progress import Progress
 from askless.questions import Question
 from askless.shares import percent
-from askless.web.form import Form, Handler, Json
+from askless.web.form import VERDICTS, Form, Handler, Json
 from askless.web.rows import Rows
 
 _Change = Callable[[Form], Json | None]
@@ -51,7 +51,7 @@ class Desk:
         with labeler.together():
             outcome = change(form) or {}
             questions = labeler.ask(holder=tab)
-        cards = [self._rows.card(q.row, q.id, labeler.record(q).note) for q in questions]
+        cards = [self._rows.asking(q, labeler.record(q).note) for q in questions]
         return {
             **outcome,
             "file": self._name,
@@ -70,9 +70,16 @@ class Desk:
 
     def _answer(self, form: Form) -> Json:
         """Answer for a row, asked or not, and say which question that was."""
-        label, who = self._label(form), self._who(form)
-        row = self._row(form) if form.get("id", int) is None else self._question(form).row
-        return {"answered": self._labeler.volunteer(row, label, who=who, via="page").id}
+        who = self._who(form)
+        question = None if form.get("id", int) is None else self._question(form)
+        if question is not None and question.other is not None:
+            verdict = (
+                UNSURE if form.get("unsure", bool) else VERDICTS.get(form.need("verdict", str))
+            )
+            self._labeler.tell(question, verdict, who=who, via="page")
+            return {"answered": question.id}
+        row = self._row(form) if question is None else question.row
+        return {"answered": self._labeler.volunteer(row, self._label(form), who=who, via="page").id}
 
     def _undo(self, form: Form) -> None:
         self._labeler.undo(self._question(form), who=self._who(form), via="page")
@@ -81,17 +88,17 @@ class Desk:
 
     def _question(self, form: Form) -> Question:
         question = self._labeler.record(form.need("id", int)).question
-        self._require_seen(question.row, form)
+        self._require_seen(form, question.row, question.other)
         return question
 
     def _row(self, form: Form) -> int:
         row = options.position(form.need("row", int), self._labeler.pool)
-        self._require_seen(row, form)
+        self._require_seen(form, row)
         return row
 
-    def _require_seen(self, row: int, form: Form) -> None:
+    def _require_seen(self, form: Form, *rows: int | None) -> None:
         """A tab may outlive its server, and meet another that has other data on the same port."""
-        if form.need("seen", str) != self._rows.digest(row):
+        if form.need("seen", str) != self._rows.digest(*rows):
             raise InputError("The data has changed since this row was shown. Reload the page.")
 
     def _label(self, form: Form) -> Any:
@@ -135,7 +142,10 @@ def _in_words(progress: Progress) -> Json:
         "confidence": percent(progress.confidence, math.floor),
         "is_met": is_met(progress.max_error),
         "n_rows": progress.n_rows,
+        "is_exact": progress.is_exact,
+        "finding": progress.finding,
         "n_answers": progress.n_answers,
+        "n_comparisons": progress.n_comparisons,
         "n_left": progress.n_left,
         "left": progress.n_left and advice.roughly(progress.n_left),
         "max_answers": progress.max_answers,

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from askless.comparisons import TIE
 from askless.errors import InputError
 
 T = TypeVar("T")
 Json = dict[str, Any]
+VERDICTS = {"first": True, "second": False, "tie": TIE}
 
 
 class Form:

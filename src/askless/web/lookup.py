@@ -6,7 +6,7 @@ from askless import options
 from askless.classes import UNSURE
 from askless.labeler import Labeler
 from askless.questions import Record
-from askless.web.form import Form, Handler, Json
+from askless.web.form import VERDICTS, Form, Handler, Json, T
 from askless.web.rows import Rows
 
 _PAGE = 50
@@ -28,13 +28,14 @@ class Lookup:
         }
 
     def _history(self, form: Form) -> Json:
-        only, label, records = form.get("only", str), form.get("label", str), self._records()
-        rows = [
-            row
-            for row, record in records.items()
+        only, label = form.get("only", str), form.get("label", str)
+        records = [
+            record
+            for record in self._labeler.history()
             if _is_listed(record, only) and label in (None, _answer(record).get("label"))
         ]
-        return self._page(rows, records, form)
+        items = [self._item(record.question.row, record) for record in _on_page(records, form)]
+        return {"total": len(records), "items": items}
 
     def _search(self, form: Form) -> Json:
         return self._page(
@@ -43,9 +44,11 @@ class Lookup:
 
     def _card(self, form: Form) -> Json:
         row = options.position(form.need("row", int), self._labeler.pool)
-        if (record := self._records().get(row)) is None:
+        pair = form.get("pair", int)
+        record = self._records().get(row) if pair is None else self._labeler.record(pair)
+        if record is None:
             return {"card": self._rows.card(row), "answer": None}
-        card = self._rows.card(row, record.question.id, record.note)
+        card = self._rows.asking(record.question, record.note)
         return {"card": card, "answer": _answer(record) or None}
 
     def _spell(self, form: Form) -> Json:
@@ -78,15 +81,24 @@ class Lookup:
         return {"n_repeated": len(agrees), **page}
 
     def _records(self) -> dict[int, Record]:
-        return {record.question.row: record for record in self._labeler.history()}
+        """Return the questions about single rows, by row."""
+        return {r.question.row: r for r in self._labeler.history() if r.question.other is None}
 
     def _page(self, rows: list[int], records: dict[int, Record], form: Form) -> Json:
-        start = form.get("start", int) or 0
-        items = [
-            {"row": row, "preview": self._rows.preview(row), **_details(records.get(row))}
-            for row in rows[start : start + _PAGE]
-        ]
+        items = [self._item(row, records.get(row)) for row in _on_page(rows, form)]
         return {"total": len(rows), "items": items}
+
+    def _item(self, row: int, record: Record | None) -> Json:
+        item = {"row": row, "preview": self._rows.preview(row), **_details(record)}
+        if record is None or (other := record.question.other) is None:
+            return item
+        preview = f"A: {item['preview']}\nB: {self._rows.preview(other)}"
+        return {**item, "preview": preview, "pair": record.question.id, "other": {"row": other}}
+
+
+def _on_page(items: list[T], form: Form) -> list[T]:
+    start = form.get("start", int) or 0
+    return items[start : start + _PAGE]
 
 
 def _is_listed(record: Record, only: str | None) -> bool:
@@ -105,7 +117,11 @@ def _answer(record: Record) -> Json:
     """Return the answer in the form in which the page sends one. It is empty if there is none."""
     if record.label is None:
         return {}
-    return {"unsure": True} if record.label is UNSURE else {"label": str(record.label)}
+    if record.label is UNSURE:
+        return {"unsure": True}
+    if record.question.other is None:
+        return {"label": str(record.label)}
+    return {"verdict": next(name for name, value in VERDICTS.items() if value is record.label)}
 
 
 def _details(record: Record | None) -> Json:

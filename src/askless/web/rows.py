@@ -12,6 +12,7 @@ from askless.classes import is_blank
 from askless.data.columns import OWN_PREFIX, Columns, Role
 from askless.data.pool import Pool
 from askless.data.tables import as_text, cell_text
+from askless.questions import Question
 from askless.web.form import Json
 
 _SHORT = 60
@@ -37,9 +38,18 @@ class Rows:
         ]
         return {"id": question, "row": row, "seen": _digest(cells), "fields": fields, "note": note}
 
-    def digest(self, row: int) -> str:
+    def asking(self, question: Question, note: str) -> Json:
+        """Return a question's card. That of a comparison holds the other row's."""
+        card = self.card(question.row, question.id, note)
+        if question.other is None:
+            return card
+        seen = self.digest(question.row, question.other)
+        other, toward = self.card(question.other), str(question.toward)
+        return {**card, "other": other, "toward": toward, "seen": seen}
+
+    def digest(self, *rows: int | None) -> str:
         """Return a card's `seen`, by which an answer proves which cells it was given for."""
-        return _digest(self._cells(row))
+        return "".join(_digest(self._cells(row)) for row in rows if row is not None)
 
     def preview(self, row: int) -> str:
         cells = {name: text for name, text in self._cells(row).items() if text}

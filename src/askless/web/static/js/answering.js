@@ -1,7 +1,8 @@
-// Answering, putting off and undoing. An answer is {label, is_new?} or {unsure: true}.
+// Answering, putting off and undoing. An answer is {label, is_new?}, {verdict} or {unsure: true}.
 
 import { call } from "./api.js";
-import { number, quoted } from "./dom.js";
+import { rowName, verdictInWords } from "./comparing.js";
+import { quoted } from "./dom.js";
 import { say, warn } from "./messages.js";
 import { attempt, currentCard, session, takeDetour } from "./session.js";
 
@@ -10,9 +11,10 @@ const undoSteps = [];
 /** The fields by which the server knows a card. */
 export const about = ({ id, row, seen }) => ({ id, row, seen });
 
-export const rowName = ({ row }) => `Row ${number(row + 1)}`;
+export const inWords = ({ unsure, verdict, label }) =>
+  unsure ? "cannot tell" : quoted(verdict ? verdictInWords(verdict) : label);
 
-export const inWords = (answer) => (answer.unsure ? "cannot tell" : quoted(answer.label));
+const subject = (card) => (card.other ? "The comparison" : rowName(card));
 
 /** Make `u` call the server with `name` and `fields`, and then `then`. */
 export const onUndo = (name, fields, then) => undoSteps.push({ name, fields, then });
@@ -49,7 +51,7 @@ export function answer(given, card = currentCard()) {
     say(`${rowName(card)} saved as ${inWords(given)}.`);
     forgetEdits();
     if (detour?.answer) {
-      const restored = () => say(`${rowName(card)} is ${inWords(detour.answer)} again.`);
+      const restored = () => say(`${subject(card)} is ${inWords(detour.answer)} again.`);
       onUndo("answer", { ...about(asked), ...detour.answer }, restored);
     } else {
       onUndo("undo", about(asked), () => bringBack(asked, `${inWords(given)} was taken back.`));
@@ -62,17 +64,17 @@ export function putOff() {
   const card = currentCard();
   attempt("put-off", about(card), ({ question }) => {
     if (question?.id === card.id) return say("There is no other row to ask now.");
-    say(`${rowName(card)} is put off. It comes back later, and is in the history.`);
-    onUndo("poll", {}, () => bringBack(card, `${rowName(card)} is back.`));
+    say(`${subject(card)} is put off. It comes back later, and is in the history.`);
+    onUndo("poll", {}, () => bringBack(card, `${subject(card)} is back.`));
   });
 }
 
 export const endDetour = () => session.detour && takeDetour(null);
 
-/** Show any row, to answer it or to correct its answer. */
-export async function visit(row) {
+/** Show any row, or the comparison with the id `pair`, to answer it or to correct its answer. */
+export async function visit({ row, pair }) {
   try {
-    const { card, answer } = await call("card", { row });
+    const { card, answer } = await call("card", { row, pair });
     const title = answer ? `Correcting the answer ${inWords(answer)}` : "Answering a row you chose";
     takeDetour({ card, answer, title });
   } catch (error) {

@@ -1,12 +1,17 @@
 // The answer bar: a button for each class, and the tools.
 
 import { DIGITS, chooseAt } from "./commands.js";
+import { VERDICTS } from "./comparing.js";
 import { button, byId, h, redraw } from "./dom.js";
 import { openPicker } from "./picker.js";
 import { currentCard, session } from "./session.js";
 
 export function drawBar() {
-  const classes = session.state.classes.map(({ name, definition }) => ({ name, definition }));
+  const isPair = Boolean(currentCard()?.other);
+  const classes = isPair
+    ? Object.values(VERDICTS).map((name) => ({ name }))
+    : session.state.classes.map(({ name, definition }) => ({ name, definition }));
+  byId("bar").classList.toggle("comparing", isPair);
   byId("bar").hidden = !currentCard();
   byId("choices").classList.toggle("many", classes.length > DIGITS.length);
   redraw(byId("choices"), classes, () =>

@@ -2,6 +2,7 @@
 
 import { answer, putOff, undo } from "./answering.js";
 import { openClasses } from "./classes.js";
+import { VERDICTS } from "./comparing.js";
 import { h } from "./dom.js";
 import { openExport } from "./export.js";
 import { openHelp } from "./help.js";
@@ -18,7 +19,12 @@ export const onceSeen = (action) => (event) => currentCard() && isInformed(event
 const command = (key, label, help, run) => ({ key, label, help, run });
 
 export const TOOLS = [
-  command("/", "Find or add", "Find a class, or type a new one", onceSeen(openPicker)),
+  command(
+    "/",
+    "Find or add",
+    "Find a class, or type a new one",
+    onceSeen(() => currentCard().other || openPicker()),
+  ),
   command("Space", "Put off", "Put the row off until later", onceSeen(putOff)),
   command(
     "x",
@@ -44,9 +50,13 @@ export const DIGITS = [..."1234567890"];
 
 export const chooseAt = (place) =>
   onceSeen(() => {
-    const chosen = session.state.classes[place];
+    const [chosen, verdict] = [session.state.classes[place], Object.keys(VERDICTS)[place]];
+    if (currentCard().other) return verdict && answer({ verdict });
     if (chosen) answer({ label: chosen.name });
   });
+
+/** Like `chooseAt`, for the keys that only a comparison has. */
+export const compareAt = (place) => (event) => currentCard()?.other && chooseAt(place)(event);
 
 export const keyed = ({ key, label, run }) =>
   h(

@@ -40,7 +40,7 @@ export function downloads() {
 }
 
 export function openExport() {
-  const { standing, is_met, target } = session.state.progress;
-  const caveat = !is_met && `The target of ${target} has not been met yet. `;
+  const { standing, is_met, target, is_exact, figure } = session.state.progress;
+  const caveat = !is_met && !(is_exact && !figure) && `The target of ${target} has not been met yet. `;
   openDialog("Export", [h("p", {}, caveat, standing), downloads()]);
 }

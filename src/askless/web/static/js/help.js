@@ -3,14 +3,25 @@
 import { person } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { field, h } from "./dom.js";
+import { session } from "./session.js";
 
 const HOW =
   "Your first answers teach a model. Then some rows are drawn at random to check it, until " +
   "askless can promise how few labels are wrong. You never see the model’s guess, so that it " +
   "cannot sway you. Each answer is saved at once: close the page whenever you like.";
 
+const HOW_EXACT =
+  "Each answer rules out some linear rules, until all that are left agree on every row. So every " +
+  "answer must be right: if two rows are too close to call, say that you cannot tell. Each answer " +
+  "is saved at once: close the page whenever you like.";
+
 export function openHelp(commands) {
-  const keys = [{ key: "1–9, 0", help: "Answer with that class" }, ...commands];
+  const { is_exact } = session.state.progress;
+  const keys = [
+    { key: "1–9, 0", help: "Answer with that class" },
+    ...(is_exact ? [{ key: "a, b, =", help: "Of two rows: A, B or level, as 1, 2 and 3 do" }] : []),
+    ...commands,
+  ];
   const name = h("input", {
     value: person.name,
     autocomplete: "name",
@@ -18,7 +29,7 @@ export function openHelp(commands) {
     oninput: () => (person.name = name.value),
   });
   openDialog("How it works", [
-    h("p", {}, HOW),
+    h("p", {}, is_exact ? HOW_EXACT : HOW),
     h(
       "dl.keys",
       {},

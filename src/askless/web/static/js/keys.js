@@ -1,12 +1,13 @@
 // From key presses to commands, on any keyboard layout.
 
 import { endDetour } from "./answering.js";
-import { DIGITS, MENU, TOOLS, chooseAt } from "./commands.js";
+import { DIGITS, MENU, TOOLS, chooseAt, compareAt } from "./commands.js";
 import { session } from "./session.js";
 
 const commands = new Map([
   ...[...TOOLS, ...MENU].map(({ key, run }) => [key, run]),
   ...DIGITS.map((digit, place) => [digit, chooseAt(place)]),
+  ...["a", "b", "="].map((key, place) => [key, compareAt(place)]),
   ["escape", endDetour],
 ]);
 

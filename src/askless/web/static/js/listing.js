@@ -1,7 +1,8 @@
 // A list of rows that the server gives a page at a time. Choosing one opens it for an answer.
 
-import { rowName, visit } from "./answering.js";
+import { visit } from "./answering.js";
 import { call } from "./api.js";
+import { rowName, verdictInWords } from "./comparing.js";
 import { closeDialog, trying } from "./dialog.js";
 import { button, count, fill, h } from "./dom.js";
 
@@ -33,13 +34,14 @@ export function listing(name) {
 
 function tag({ answer, is_put_off }) {
   if (answer?.unsure) return h("span.tag", {}, "cannot tell");
+  if (answer?.verdict) return h("span.tag.sure", {}, verdictInWords(answer.verdict));
   if (answer) return h("bdi.tag.sure", {}, answer.label);
   return is_put_off && h("span.tag.caution", {}, "put off");
 }
 
 function item(entry) {
   const open = async () => {
-    await visit(entry.row);
+    await visit(entry);
     closeDialog();
   };
   const details = [rowName(entry), entry.who, entry.at && when.format(new Date(entry.at))];
@@ -48,7 +50,7 @@ function item(entry) {
     {},
     button(
       [
-        h("span.preview", { dir: "auto" }, entry.preview),
+        h(entry.other ? "span.preview.two" : "span.preview", { dir: "auto" }, entry.preview),
         tag(entry),
         h("span.muted", {}, details.filter(Boolean).join(" · ")),
         entry.again && h("span.note", {}, "The second time: ", h("bdi", {}, entry.again)),

@@ -1,6 +1,7 @@
 // A note on the row on show.
 
-import { about, rowName } from "./answering.js";
+import { about } from "./answering.js";
+import { rowName } from "./comparing.js";
 import { closeDialog, openDialog, trying } from "./dialog.js";
 import { form, h } from "./dom.js";
 import { say } from "./messages.js";

@@ -4,7 +4,14 @@ import { button, byId, count, h, number, redraw } from "./dom.js";
 import { session } from "./session.js";
 import { advice, forecasts, openTarget } from "./target.js";
 
-const PHASES = { teaching: "Teaching", auditing: "Checking", done: "Done" };
+const phases = ({ is_exact }) => ({
+  ...(is_exact ? { proving: "Proving" } : { teaching: "Teaching" }),
+  auditing: "Checking",
+  done: "Done",
+});
+
+export const work = ({ n_answers, n_comparisons }) =>
+  count(n_answers, "answer") + (n_comparisons ? `, ${count(n_comparisons, "comparison")}` : "");
 
 export function drawProgress() {
   const { progress } = session.state;
@@ -12,22 +19,22 @@ export function drawProgress() {
     h(
       "ol.phases",
       {},
-      Object.entries(PHASES).map(([phase, name]) =>
+      Object.entries(phases(progress)).map(([phase, name]) =>
         h("li", { "aria-current": phase === progress.phase && "step" }, name),
       ),
     ),
     figure(progress),
     h("p.standing", {}, progress.standing),
     meter(progress),
-    forecasts(progress),
+    !(progress.is_exact && progress.figure === null) && forecasts(progress),
     advice(progress),
     progress.advice.length > 0 &&
       button("This may take long. See what helps", openTarget, ".nudge"),
   ]);
 }
 
-function figure({ figure, phase, is_met }) {
-  if (!figure) return h("p.figure.early", {}, "No estimate yet");
+function figure({ figure, phase, is_met, is_exact }) {
+  if (!figure) return h("p.figure.early", {}, is_exact ? "Exact mode" : "No estimate yet");
   const tag =
     phase === "teaching"
       ? h("span.tag.caution", {}, "uncertified")
@@ -35,14 +42,16 @@ function figure({ figure, phase, is_met }) {
   return h("p.figure", {}, h("strong", {}, figure), tag);
 }
 
-function meter({ n_answers, n_left, left, phase, max_answers }) {
+function meter(progress) {
+  const { n_left, left, phase, max_answers } = progress;
+  const nDone = progress.n_answers + progress.n_comparisons;
   const rest = phase === "done" ? "none left" : left ? `about ${left} left` : "";
-  const value = n_left === null ? 0 : n_answers / (n_answers + n_left || 1);
+  const value = n_left === null ? 0 : nDone / (nDone + n_left || 1);
   return h(
     "div.meter",
     {},
     h("progress", { value, "aria-label": "Share of the answers given" }),
-    h("p", {}, h("span", {}, count(n_answers, "answer")), h("span", {}, rest)),
+    h("p", {}, h("span", {}, work(progress)), h("span", {}, rest)),
     max_answers && h("p", {}, `Stops at ${number(max_answers)} answers`),
   );
 }

@@ -1,8 +1,10 @@
 // The middle of the page: a row, a wait, or the finish.
 
-import { endDetour, rowName } from "./answering.js";
-import { button, byId, count, h, number, redraw } from "./dom.js";
+import { endDetour } from "./answering.js";
+import { rowName } from "./comparing.js";
+import { button, byId, count, h, number, quoted, redraw } from "./dom.js";
 import { downloads } from "./export.js";
+import { work } from "./progress.js";
 import { attempt, currentCard, session } from "./session.js";
 import { openTarget } from "./target.js";
 
@@ -13,11 +15,11 @@ export function drawStage() {
   const { state, detour } = session;
   const [stage, card] = [byId("stage"), currentCard()];
   const isDone = state.progress.phase === "done";
-  const shown = card ? `row-${card.row}` : isDone ? "finish" : "wait";
+  const shown = card ? nameOf(card) : isDone ? "finish" : "wait";
   const hadFocus = stage.contains(document.activeElement);
 
   redraw(stage, card ?? (isDone && state.progress), () =>
-    card ? row(card) : isDone ? finish(state.progress) : wait(),
+    card ? (card.other ? pair : row)(card) : isDone ? finish(state.progress) : wait(),
   );
   const isNew = stage.dataset.shown !== shown;
   stage.dataset.shown = shown;
@@ -30,8 +32,55 @@ export function drawStage() {
     h("p", {}, detour?.title),
     button(["Back to the questions", h("kbd", {}, "Esc")], endDetour),
   ]);
-  redraw(byId("notices"), state.notices, () => state.notices.length > 0 && notices(state.notices));
+  const { is_exact, finding } = state.progress;
+  const refutation = !is_exact && !isDone && finding;
+  redraw(byId("notices"), [state.notices, refutation], () => [
+    state.notices.length > 0 && notices(state.notices),
+    refutation && refuted(refutation),
+  ]);
 }
+
+const nameOf = ({ row, other }) => (other ? `pair-${row}-${other.row}` : `row-${row}`);
+
+/** Two rows side by side, a column of the data to a line. */
+function pair(card) {
+  const value = ({ text }) => (text ? h("td", { dir: "auto" }, text) : h("td.empty", {}, "empty"));
+  const head = (letter, { row }) =>
+    h("th", { scope: "col" }, h("strong", {}, letter), ` ${rowName({ row })}`);
+  const table = (isShown) =>
+    h(
+      "table.pair",
+      {},
+      h("thead", {}, h("tr", {}, h("td"), head("A", card), head("B", card.other))),
+      h(
+        "tbody",
+        {},
+        card.fields.map(
+          (field, i) =>
+            isShown(field) &&
+            h(
+              "tr",
+              {},
+              h("th", { scope: "row" }, h("bdi", {}, field.name)),
+              value(field),
+              value(card.other.fields[i]),
+            ),
+        ),
+      ),
+    );
+  const isIgnored = ({ kind }) => kind === "ignored";
+  return h(
+    "article.card",
+    {},
+    h("h2.asking", {}, `Which row leans further toward ${quoted(card.toward)}?`),
+    card.note && h("p.note", { dir: "auto" }, card.note),
+    table((field) => !isIgnored(field)),
+    unused(card.fields.filter(isIgnored).length, table(isIgnored)),
+  );
+}
+
+const unused = (n, content) =>
+  n > 0 && h("details", {}, h("summary", {}, count(n, "unused column")), content);
 
 function row(card) {
   const [prose, facts, ignored] = ["prose", "fact", "ignored"].map((kind) =>
@@ -49,13 +98,7 @@ function row(card) {
       prose.length > 0 && cells(isBrief ? "prose.brief" : "prose", prose),
       facts.length > 0 && cells(facts.length > FEW_FACTS ? "facts.dense" : "facts", facts),
     ),
-    ignored.length > 0 &&
-      h(
-        "details",
-        {},
-        h("summary", {}, count(ignored.length, "unused column")),
-        cells("facts", ignored),
-      ),
+    unused(ignored.length, cells("facts", ignored)),
   );
 }
 
@@ -78,26 +121,38 @@ const wait = () =>
   );
 
 function finish(progress) {
-  const answers = count(progress.n_answers, "answer");
-  const atLimit = !progress.is_met && progress.n_answers >= (progress.max_answers ?? Infinity);
+  const isUnchecked = progress.figure === null;
+  const isWhole = progress.is_met || isUnchecked;
+  const nAsked = progress.n_answers + progress.n_comparisons;
+  const atLimit = !isWhole && nAsked >= (progress.max_answers ?? Infinity);
   const carryOn = atLimit
     ? button("Carry on toward the target", () => attempt("finish-in", {}), ".link")
     : button("Set a stricter target", openTarget, ".link");
   return h(
     "article.card.ending",
     {},
-    progress.is_met && h("img", { src: "icon.svg", alt: "", width: 56, height: 56 }),
-    h("h2", {}, progress.is_met ? "Done. You can stop here." : "Finished, short of the target"),
+    isWhole && h("img", { src: "icon.svg", alt: "", width: 56, height: 56 }),
+    h("h2", {}, isWhole ? "Done. You can stop here." : "Finished, short of the target"),
     h("p.promise", {}, progress.standing),
+    !isUnchecked && progress.finding && h("p", {}, progress.finding),
     h(
       "p",
       {},
-      `${answers} for ${number(progress.n_rows)} rows. The target was ${progress.target}.`,
+      `${work(progress)} for ${number(progress.n_rows)} rows.`,
+      !isUnchecked && ` The target was ${progress.target}.`,
     ),
     downloads(),
-    carryOn,
+    !isUnchecked && carryOn,
   );
 }
+
+const refuted = (finding) =>
+  h(
+    "details.banner.refuted",
+    { role: "status", open: true },
+    h("summary", {}, "Exact mode has ended"),
+    h("p", {}, finding, " If an answer was a slip, undo it or correct it in the history."),
+  );
 
 const notices = (lines) =>
   h(

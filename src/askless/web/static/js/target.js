@@ -48,12 +48,12 @@ export function forecasts({ forecasts, target }) {
   );
 }
 
-export function advice({ advice, confused, is_searching }) {
+export function advice({ advice, confused, is_searching, is_exact }) {
   if (!advice.length) return null;
   const remedies = is_searching
     ? button("Search the rows", openSearch)
     : [
-        button("Blind repeat", startRepeat),
+        !is_exact && button("Blind repeat", startRepeat),
         confused && button("Merge them", () => merge(...confused)),
       ];
   return h(

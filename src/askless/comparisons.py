@@ -1,0 +1,54 @@
+"""The answers to "which of these two rows leans further toward this class?"."""
+
+import enum
+from typing import Any, Final
+
+import numpy as np
+
+from askless.classes import CANNOT_TELL, UNSURE
+from askless.errors import InputError
+
+# Comparisons are numbered on from here, so that they share no number with a question about one row.
+FIRST_COMPARISON = 500_000_000
+
+
+class Verdict(enum.IntEnum):
+    """An answer to a comparison, as the log holds it."""
+
+    SECOND = 0  # The second row leans strictly further.
+    FIRST = 1  # The first leans at least as far.
+    TIE = 2
+
+
+class Tie(enum.Enum):
+    """The type of `TIE`."""
+
+    TIE = "level"
+
+    def __repr__(self) -> str:
+        return "askless.TIE"
+
+
+TIE: Final = Tie.TIE
+ANSWERS: dict[int, Any] = {
+    Verdict.FIRST: True,
+    Verdict.SECOND: False,
+    Verdict.TIE: TIE,
+    CANNOT_TELL: UNSURE,
+}
+
+
+def is_comparison(question: int) -> bool:
+    return question >= FIRST_COMPARISON
+
+
+def verdict_for(answer: object) -> int:
+    """Return what the log holds for an answer."""
+    given = bool(answer) if isinstance(answer, np.bool_) else answer
+    for verdict, meaning in ANSWERS.items():
+        if given is meaning:
+            return int(verdict)
+    raise InputError(
+        f"{answer!r} is no answer to a comparison. Answer True if the first row leans at least as "
+        "far as the second and False if not, or askless.TIE or askless.UNSURE."
+    )

@@ -1,0 +1,133 @@
+"""What follows from a log's answers if the rule is linear. It works on the raw numbers."""
+
+import numpy as np
+import pyarrow as pa
+
+from askless import events as ev
+from askless import premise
+from askless.arrays import Floats, Ints, Mask
+from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.comparisons import Verdict, is_comparison
+from askless.data.columns import FEATURE_ROLES, Role, numbers
+from askless.data.pool import Pool
+from askless.errors import InputError
+from askless.exact.inquiry import MAX_COLUMNS, Inquiry, Query
+from askless.log import Log
+from askless.project.opening import Opened
+
+_OR_LEAVE = "or use the main job, which takes any data"
+
+
+def raw_numbers(pool: Pool, opened: Opened) -> Floats:
+    """Return the columns in use as a matrix, in the order of the log's rows."""
+    columns, cells = opened.columns, pool.cells
+    used = columns.having(*FEATURE_ROLES) or columns.having(Role.CONSTANT)[:1]
+    if not 0 < len(used) <= MAX_COLUMNS:
+        raise InputError(
+            f"Exact mode takes from 1 to {MAX_COLUMNS} columns, and this data has {len(used):,}. "
+            f"Leave some out with --ignore (ignore= in Python), {_OR_LEAVE}."
+        )
+    if isinstance(cells, pa.Table):
+        matrix = np.column_stack([_column(cells, i, columns.roles[i]) for i in used])
+    else:
+        matrix = cells if len(used) == cells.shape[1] else cells[:, used]
+        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    if len(gaps := np.argwhere(~np.isfinite(matrix))):
+        row, column = gaps[0]
+        raise InputError(
+            f"Exact mode needs a finite number in every cell, and column "
+            f"{columns.names[used[column]]!r} has none in row {row + 1:,}, counting from 1. Fill "
+            f"in what is missing, --ignore the column (ignore= in Python), {_OR_LEAVE}."
+        )
+    return np.asarray(Pool(matrix).take(opened.order).cells, float)
+
+
+def _column(table: pa.Table, i: int, role: Role) -> Floats:
+    column = table.column(i)
+    if role is Role.CONSTANT:
+        return np.zeros(len(column))
+    values = numbers(column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column)
+    if values is None:
+        raise InputError(
+            f"Exact mode needs numbers, and column {table.column_names[i]!r} holds text. Turn it "
+            f"into numbers, --ignore it (ignore= in Python), {_OR_LEAVE}."
+        )
+    return values
+
+
+class Reasoner:
+    """An `Inquiry` that keeps up with a log, for as long as no answer is taken back."""
+
+    def __init__(self, pool: Pool, opened: Opened, log: Log) -> None:
+        assert log.assumed is not None
+        self._inquiry = Inquiry(
+            raw_numbers(pool, opened),
+            method=log.assumed.method,
+            compare_cost=log.assumed.compare_cost,
+            noise=log.assumed.noise,
+            seed=log.seed,
+        )
+        self._log, self._version, self._n_read = log, log.version, 0
+        self._questions: dict[Query, int] = {}  # Those whose answers the inquiry has heard.
+        self._next: list[Query | None] = []
+
+    @property
+    def is_outdated(self) -> bool:
+        return self._version != self._log.version
+
+    def next(self) -> Query | None:
+        """Return the query to ask now. It stays the same until it is answered or set aside."""
+        inquiry = self._informed()
+        self._next = self._next or [inquiry.next()]
+        return self._next[0]
+
+    def set_aside(self, query: Query) -> None:
+        """Carry on without the answer to a query, which may still come."""
+        self._inquiry.skip(query)
+        self._next = []
+
+    def query(self, question: int) -> Query:
+        if not is_comparison(question):
+            return Query(int(self._log.questions["row"][question]))
+        asked = self._log.compared[question]
+        is_upright = asked.toward == premise.positive(self._log)
+        return Query(asked.row, asked.other) if is_upright else Query(asked.other, asked.row)
+
+    def contradiction(self) -> list[int]:
+        """Return a few questions whose answers no linear rule fits, if there are such."""
+        return [self._questions[query] for query in self._informed().contradiction or ()]
+
+    def reasons(self, row: int) -> list[int]:
+        """Return a few questions whose answers force a proved row's label."""
+        return [self._questions[query] for query in self._informed().reasons(row)]
+
+    def labels(self) -> tuple[Ints, Mask]:
+        """Return the best guess at every row's class, and which of them the answers force."""
+        inquiry, classes = self._informed(), premise.classes_at_stake(self._log)
+        signs = inquiry.signs()
+        is_positive = signs > 0 if signs.all() else np.where(signs, signs > 0, inquiry.vote())
+        other = next((i for i in self._log.classes.values if i != classes[0]), classes[0])
+        labels = np.where(is_positive, classes[0], [*classes, other][1]).astype(np.int32)
+        return labels, signs != 0
+
+    def _informed(self) -> Inquiry:
+        log = self._log
+        for event in log.events[self._n_read :]:
+            if isinstance(event, ev.Answered):
+                self._hear(event.question)
+        self._n_read = len(log.events)
+        return self._inquiry
+
+    def _hear(self, question: int) -> None:
+        log = self._log
+        answer, query = log.answer_to(question), self.query(question)
+        is_moot = is_comparison(question) and not log.stands(question)
+        if answer == NO_ANSWER or is_moot or query in self._questions:
+            return
+        self._questions[query], self._next = question, []
+        if answer == CANNOT_TELL:
+            self._inquiry.skip(query)
+        elif is_comparison(question):
+            self._inquiry.tell(query, answer != Verdict.SECOND)
+        else:
+            self._inquiry.tell(query, answer == premise.positive(log))
