@@ -7,7 +7,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/exact.md"])
 def test_the_python_examples_run_and_end_with_a_certificate(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -173,17 +173,18 @@ class Labeler:
     def done(self) -> bool:
         """Whether the target is met or the budget spent. A correction may make it False again."""
         with self._journal.reading() as log:
+            self._review()
             return self._goal.stopped(log) is not Stop.UNFINISHED
 
     @property
     def progress(self) -> Progress:
         """Where the job stands. The forecast is the one made with the latest questions."""
         with self._journal.reading() as log:
-            budget = self._goal.max_answers(log)
+            budget, done = self._goal.max_answers(log), self.done
             if log.is_exact:
-                return exact_progress(log, self.columns, budget, self.done)
+                return exact_progress(log, self.columns, budget, done)
             forecast = self._pacer.latest.forecast if self._pacer.latest else None
-            return self._gauge.read(log, forecast, budget, self.done)
+            return self._gauge.read(log, forecast, budget, done)
 
     @property
     def is_prepared(self) -> bool:
@@ -193,11 +194,12 @@ class Labeler:
     def prepare(self) -> None:
         """Make the features and fit the model now, so that `progress` has a forecast."""
         self.wait()
-        if not self._review() and not self.done and self._pacer.latest is None:
-            self._workshop.tools()
-            with self._journal.reading() as log:
-                limit = self._goal.limit(log)
-            self._pacer.think(1, limit)
+        with self._journal.reading() as log:
+            if self.done or log.is_exact or self._pacer.latest is not None:
+                return
+            limit = self._goal.limit(log)
+        self._workshop.tools()
+        self._pacer.think(1, limit)
 
     def wait(self) -> None:
         """Return once learning in the background has caught up."""
@@ -214,10 +216,9 @@ class Labeler:
         options.whole(n, "The number of questions", 1)
         while True:
             with self._journal.writing() as log:
-                is_exact = self._review()
                 if self.done:
                     return []
-                limit = self._goal.limit(log)
+                limit, is_exact = self._goal.limit(log), log.is_exact
                 n_wanted = (1 if log.is_proving else n) - len(self._holds.offer(log, holder)[0])
                 n_wanted = min(n_wanted, (log.n_rows if limit is None else limit) - log.n_asked)
                 while n_wanted > 0 and (self._prover if is_exact else self._pacer).issue(log):
@@ -336,8 +337,8 @@ class Labeler:
             job, stopped = self.job(), self._goal.stopped(log)
         return deliver(job, stopped)
 
-    def _review(self) -> bool:
-        """Log what exact mode makes of the answers, and return whether it is in charge."""
+    def _review(self) -> None:
+        """Log what exact mode makes of the answers."""
         with self._journal.reading() as log:
             n_seen = len(log.events)
             if events := self._prover.review(log):  # Otherwise the project may be read-only.
@@ -346,7 +347,6 @@ class Labeler:
                     for event in events if len(log.events) == n_seen else self._prover.review(log):
                         log.append(event)
             self._prover.announce(log)
-            return log.is_exact
 
     def _begin(
         self,

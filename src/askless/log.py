@@ -176,7 +176,6 @@ class Log:
         self.refuted: ev.Refuted | None = None
         self.spot_checks: set[int] = set()
         self._n_grounds = 0  # The conclusion may rest on comparisons, and on this many questions.
-        self._refuted_in = 0  # The number of audits at the refutation.
         self._merged_at: dict[int, int] = {}  # By class: the questions that predate its last merge.
         revoked = {event.event for event in self.events if isinstance(event, ev.Revoked)}
         for place, event in enumerate(self.events):
@@ -237,45 +236,38 @@ class Log:
             case ev.Concluded():
                 self.concluded, self._n_grounds = event, self.n_asked
             case ev.Refuted():
-                self._refute(event)
+                self.concluded, self.refuted = None, event
 
     def _answer(self, event: ev.Answered) -> None:
         question, label = event.question, event.label
         if (before := self.answer_to(question)) != NO_ANSWER:
             self.version += 1
-            if self.refuted or question < self._n_grounds or is_comparison(question):
-                self._reconsider()
+            if question < self._n_grounds:
+                self.concluded = None
+            if self.assumed and not self.assumed.noise:
+                self.refuted = None  # If the answers still fit no rule, that is found again.
         self.latest.pop(question, None)
         self.latest[question] = event
         self.resting.pop(question, None)
         still_open = self.open_comparisons if is_comparison(question) else self.open
         (still_open.add if label == NO_ANSWER else still_open.discard)(question)
         if is_comparison(question):
-            self.concluded = None  # One that comes late may contradict it.
+            self.concluded = None
             return
         record = self._questions[question]
         self.n_unsure += (label == CANNOT_TELL) - (before == CANNOT_TELL)
         record["answer"] = label
         if self.proves and self.concluded and 0 <= label != self.concluded.labels[record["row"]]:
             opening = "The spot check failed. " if question in self.spot_checks else ""
-            self._refute(ev.Refuted(opening + _DISPROVED))
+            self.concluded, self.refuted = None, ev.Refuted(opening + _DISPROVED)
         if label != NO_ANSWER and self.frozen is not None:
             frozen_label = int(self.frozen.labels[record["row"]])
             record["once_disagreed"] |= label != frozen_label
             record["blurred"] |= question < self._merged_at.get(frozen_label, 0)
 
-    def _refute(self, event: ev.Refuted) -> None:
-        self.concluded, self.refuted, self._refuted_in = None, event, self.n_audits
-
-    def _reconsider(self) -> None:
-        """Void what exact mode made of the answers, unless the main job has begun its own audit."""
-        self.concluded = None
-        if self.n_audits == self._refuted_in:
-            self.refuted = None
-
     def _merge(self, label: int, into: int) -> None:
         self.version += 1
-        self._reconsider()
+        self.concluded = self.refuted = None
         for question, compared in self.compared.items():
             if compared.toward == label:
                 self.compared[question] = replace(compared, toward=into)
@@ -296,7 +288,7 @@ class Log:
 
     def _remove(self, label: int) -> None:
         self.version += 1
-        self._reconsider()
+        self.concluded = self.refuted = None
         self.classes.retire(label)
         reopened = np.flatnonzero(self.questions["answer"] == label)
         self.questions["answer"][reopened] = NO_ANSWER

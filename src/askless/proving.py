@@ -194,7 +194,8 @@ def _allow_for_noise(log: Log, assumed: ev.Assumed) -> None:
 def _conclude(log: Log, reasoner: Reasoner) -> list[ev.Event]:
     """Record every label, and freeze them unless an audit of the same labels is under way."""
     assert log.assumed is not None
-    labels, _ = reasoner.labels()
+    labels, is_forced = reasoner.labels()
+    assert not log.proves or (is_forced | log.is_asked).all()
     events: list[ev.Event] = [ev.Concluded(labels)]
     if log.frozen is None:
         should_freeze = log.assumed.spot_check

@@ -17,8 +17,6 @@ from askless.sheets.tokens import LABEL, NOTE, QUESTION, Register
 def write_questions(labeler: Labeler, data: Sheet, path: Path, n: int) -> int:
     """Write up to `n` questions about `data`, those still open first, and return their number."""
     refuse_to_overwrite(labeler, path)
-    if labeler.progress.is_exact:
-        labeler.prepare()  # The last answer may have ended the proving.
     if labeler.progress.phase == "proving":
         raise InputError(
             "This project is in exact mode, where each question depends on the last answer. Answer "

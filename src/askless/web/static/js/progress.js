@@ -10,9 +10,6 @@ const phases = ({ is_exact }) => ({
   done: "Done",
 });
 
-export const work = ({ n_answers, n_comparisons }) =>
-  count(n_answers, "answer") + (n_comparisons ? `, ${count(n_comparisons, "comparison")}` : "");
-
 export function drawProgress() {
   const { progress } = session.state;
   redraw(byId("progress"), progress, () => [
@@ -51,7 +48,7 @@ function meter(progress) {
     "div.meter",
     {},
     h("progress", { value, "aria-label": "Share of the answers given" }),
-    h("p", {}, h("span", {}, work(progress)), h("span", {}, rest)),
+    h("p", {}, h("span", {}, count(nDone, "answer")), h("span", {}, rest)),
     max_answers && h("p", {}, `Stops at ${number(max_answers)} answers`),
   );
 }

@@ -4,7 +4,6 @@ import { endDetour } from "./answering.js";
 import { rowName } from "./comparing.js";
 import { button, byId, count, h, number, quoted, redraw } from "./dom.js";
 import { downloads } from "./export.js";
-import { work } from "./progress.js";
 import { attempt, currentCard, session } from "./session.js";
 import { openTarget } from "./target.js";
 
@@ -138,7 +137,7 @@ function finish(progress) {
     h(
       "p",
       {},
-      `${work(progress)} for ${number(progress.n_rows)} rows.`,
+      `${count(nAsked, "answer")} for ${number(progress.n_rows)} rows.`,
       !isUnchecked && ` The target was ${progress.target}.`,
     ),
     downloads(),
