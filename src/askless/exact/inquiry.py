@@ -1,27 +1,43 @@
 """Which question to ask next, and which labels the answers so far force."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import nnls
+from numpy.typing import ArrayLike
 
-from askless.arrays import Floats, Mask
-from askless.errors import InputError
+from askless import threads
+from askless.arrays import Ints, Mask
+from askless.errors import InputError, suggest
+from askless.exact import noisy
+from askless.exact.answers import Query
+from askless.exact.cone import Signs
+from askless.exact.frame import MAX_COLUMNS, checked
+from askless.exact.greedy import N_COMPARED, Committee
+from askless.exact.proof import Proofs
+from askless.exact.rounds import Rounds
 
-MAX_COLUMNS = 30
+__all__ = ["MAX_COLUMNS", "METHODS", "Inquiry", "Query"]
 
-
-@dataclass(frozen=True)
-class Query:
-    """Is `row` positive? Or, with `other`: does it lean at least as far toward positive?"""
-
-    row: int
-    other: int | None = None
+METHODS = ("greedy", "rounds")
+_N_RULES = 1000
+_N_CANDIDATES = 40_000
+_N_SURVEYED = 10_000
 
 
 class Inquiry:
-    """Chooses questions about the rows of `X`, and proves labels from their answers."""
+    """Chooses questions about the rows of `X`, and proves labels from their answers.
+
+    The expert is taken to score each row by w @ x + b, to call it positive when that is at least
+    zero, and to compare rows by >= on their scores. `compare_cost` is the price of a comparison
+    in labels, or None for labels only. With `noise`, the chance that an answer is wrong, nothing
+    is proved and the result is the `vote`.
+
+    >>> inquiry = Inquiry([[1], [2], [3], [4], [5]], compare_cost=None, seed=0)
+    >>> while query := inquiry.next():
+    ...     inquiry.tell(query, query.row >= 2)
+    >>> inquiry.signs().tolist()
+    [-1, -1, 1, 1, 1]
+    """
 
     def __init__(
         self,
@@ -32,69 +48,186 @@ class Inquiry:
         noise: float = 0,
         seed: int,
     ) -> None:
-        rows = np.asarray(X, float)
-        if not np.isfinite(rows).all():
-            raise InputError("Exact mode needs a finite number in every cell. Fill or drop gaps.")
-        if rows.shape[1] > MAX_COLUMNS:
-            raise InputError(f"Exact mode takes at most {MAX_COLUMNS} columns. Choose fewer.")
-        rows = (rows - rows.mean(0)) / np.where(rows.std(0) > 0, rows.std(0), 1)
-        self._Z = np.c_[rows, np.ones(len(rows))]
-        self._compares, self._noise, self._seed = compare_cost is not None, noise, seed
-        self._answers: dict[Query, bool] = {}
+        if method not in METHODS:
+            raise InputError(f"There is no method {method!r}. {suggest(method, METHODS)}")
+        if compare_cost is not None and not 0 < compare_cost < np.inf:
+            raise InputError(f"compare_cost is {compare_cost}. Give a positive number of labels.")
+        if not 0 <= noise < 0.5:
+            raise InputError(f"noise is {noise}. Give a chance of at least 0 and below 0.5.")
+        if noise and method != "greedy":
+            raise InputError("Sorting needs answers that are right. With noise, use 'greedy'.")
+        self._proofs = Proofs(checked(X))
+        self._method, self._compare_cost, self._noise = method, compare_cost, noise
+        self._seed = seed
+        self._order = np.random.default_rng(seed).permutation(len(self._proofs.X))
         self._skipped: set[Query] = set()
+        self._is_skipped = np.zeros(len(self._order), bool)
+        self._restart()
 
-    def next(self) -> Query | None:
-        if self.contradiction or (self._noise and len(self._answers) >= 200):
-            return None
-        rng = np.random.default_rng([self._seed, len(self._answers), len(self._skipped)])
-        rows = (int(i) for i in rng.permutation(len(self._Z)) if Query(i) not in self._skipped)
-        row = next((i for i in rows if not self._sign(i)), None)
-        if row is None:
-            return None
-        pair = Query(row, int(rng.integers(len(self._Z))))
-        is_new = pair not in self._answers and pair not in self._skipped and pair.other != row
-        return pair if self._compares and is_new and rng.random() < 0.4 else Query(row)
-
-    def tell(self, query: Query, answer: bool) -> None:
-        self._answers[query] = answer
-
-    def skip(self, query: Query) -> None:
-        self._skipped.add(query)
+    @property
+    def answers(self) -> dict[Query, bool]:
+        """The answers so far, in the order told."""
+        return dict(self._proofs.answers)
 
     @property
     def contradiction(self) -> list[Query] | None:
-        strict = [not answer for answer in self._answers.values()]
-        if self._noise or not any(strict):
-            return None
-        target = np.r_[np.zeros(self._Z.shape[1]), 1]
-        return self._force(np.c_[self._normals(), strict], target) or None
+        """A few answers that no linear rule fits, once rounding cannot explain them all."""
+        return None if self._noise else self._proofs.evidence.contradiction
 
-    def signs(self) -> NDArray[np.int8]:
-        return np.array([self._sign(i) for i in range(len(self._Z))], np.int8)
+    def next(self) -> Query | None:
+        """Return the question to ask, or None once every row is settled or answers contradict."""
+        if self.contradiction:
+            return None
+        with threads.suited_to(len(self._order)):
+            if self._noise:
+                query = self._next_with_noise()
+            else:
+                query = next(self._rounds, None) or self._next_greedy() or self._next_on_an_edge()
+        if query is not None and query in self._skipped:
+            return Query(self._unskipped_copies(query.row)[0])
+        return query
+
+    def tell(self, query: Query, answer: bool) -> None:
+        """Take the answer to any question. A second answer replaces the first."""
+        self._require_rows(query)
+        before = self._proofs.answers.get(query, answer)
+        self._proofs.tell(query, bool(answer))
+        self._sampled: Committee | None = None
+        if before != answer:
+            self._restart()
+
+    def skip(self, query: Query) -> None:
+        """Never ask this again. If it is a label, its row needs no proof."""
+        self._require_rows(query)
+        self._skipped.add(query)
+        if query.other is None and not self._unskipped_copies(query.row):
+            self._is_skipped[self._proofs.first[query.row]] = True
+
+    def signs(self) -> Signs:
+        """Return +1 or -1 for each row that is answered or proved, and 0 for the rest."""
+        if self._noise or self.contradiction:
+            return self._as_answered(np.zeros(len(self._order), np.int8))
+        return self._proofs.signs()
 
     def vote(self) -> Mask:
-        signs = self.signs()
-        return np.where(signs != 0, signs > 0, self._Z @ self._normals().sum(axis=0) >= 0)
+        """Return the majority's label for every row. With noise, it may overrule an answer."""
+        vote = self._committee().vote()
+        if self._noise:
+            return vote
+        known = self._as_answered(self._proofs.known() * (not self.contradiction))
+        return np.where(known, known > 0, vote)
 
     def reasons(self, row: int) -> list[Query]:
-        return self._force(self._normals(), self._sign(row) * self._Z[row])
+        """Return the few answers that force a row's label, or none if it is not proved."""
+        self._require_rows(Query(row))
+        if Query(row) in self._proofs.answers:
+            return [Query(row)]
+        return [] if self._noise or self.contradiction else self._proofs.reasons(row)
 
-    def _sign(self, row: int) -> int:
-        if Query(row) in self._answers:
-            return 1 if self._answers[Query(row)] else -1
-        if self._noise or not self._answers:
-            return 0
-        normals = self._normals()
-        return next((s for s in (1, -1) if self._force(normals, s * self._Z[row])), 0)
+    def _restart(self) -> None:
+        proofs = self._proofs
+        self._left, self._n_at_sweep, self._sampled = self._order, 0, None
+        self._rounds: Iterator[Query] = iter(())
+        if self._method == "rounds":
+            compares = self._compare_cost is not None
+            rounds = Rounds(proofs.X, self._order, proofs.answers, self._skipped, compares=compares)
+            self._rounds = iter(rounds)
+        if self._noise:
+            rng = np.random.default_rng([self._seed, 1])
+            self._posterior = noisy.Posterior(proofs.points.shape[1], self._noise, rng)
 
-    def _normals(self) -> Floats:
-        Z = self._Z
-        normals = [
-            (1 if answer else -1) * (Z[q.row] - (0 if q.other is None else Z[q.other]))
-            for q, answer in self._answers.items()
-        ]
-        return np.reshape(normals, (-1, Z.shape[1]))
+    def _committee(self) -> Committee:
+        if self._sampled is None:
+            cone = self._proofs.evidence.cone
+            if self._noise:
+                rules = self._posterior.rules(cone.normals)
+            else:
+                rng = np.random.default_rng([self._seed, 2, len(cone.normals)])
+                rules = cone.space.draw(_N_RULES, rng)
+            self._sampled = Committee(self._proofs.points, rules)
+        return self._sampled
 
-    def _force(self, normals: Floats, target: Floats) -> list[Query]:
-        weights, gap = nnls(normals.T, target)
-        return [q for q, w in zip(self._answers, weights, strict=True) if w > 0 and gap < 1e-10]
+    def _next_greedy(self) -> Query | None:
+        proofs = self._proofs
+        if len(proofs.answers) >= self._n_at_sweep + proofs.points.shape[1]:
+            self._sweep()
+        while len(rows := self._candidates()):
+            if not (query := self._climb(rows)):
+                if not len(rows := self._committee().disputed(rows)):
+                    self._sweep()
+                    self._left = self._committee().by_doubt(self._left)
+                    if not len(rows := proofs.find_open(self._candidates(), N_COMPARED)):
+                        continue
+                query = self._best(rows)
+            # Where answers tie, rules can differ on a row that is forced but for rounding.
+            if len(proofs.find_open(np.array([query.row]), 1)):
+                return query
+            proofs.find_open(rows, N_COMPARED)
+        return None
+
+    def _climb(self, rows: Ints) -> Query | None:
+        """Look for a class that the labels so far have missed, if comparisons can."""
+        answers = self._proofs.answers
+        labels = [answer for query, answer in answers.items() if query.other is None]
+        cost = self._price()
+        if cost is None or len(labels) < 2 + cost or len(set(labels)) > 1:
+            return None
+        sign, asked = -1 if labels[0] else 1, answers.keys() | self._skipped
+        is_time = len(answers) % (self._proofs.points.shape[1] + 1) == 0
+        return self._committee().climb(rows, sign, asked, is_time_to_look=is_time)
+
+    def _next_on_an_edge(self) -> Query | None:
+        rows = self._proofs.unproved_edges(self._order[~self._is_skipped[self._order]])
+        return Query(int(rows[0])) if len(rows) else None
+
+    def _next_with_noise(self) -> Query | None:
+        committee = self._committee()
+        if noisy.is_settled(committee.points[self._order[:_N_SURVEYED]], committee.rules):
+            return None
+        rows = committee.disputed(self._candidates())
+        return self._best(rows) if len(rows) else None
+
+    def _sweep(self) -> None:
+        self._proofs.sweep()
+        self._n_at_sweep = len(self._proofs.answers)
+        self._left = self._left[self._proofs.is_open(self._left)]
+
+    def _candidates(self) -> Ints:
+        """Return a random sample of the rows that may still need asking, or all if they are few."""
+        for rows, enough in (
+            (self._left[:_N_CANDIDATES], _N_CANDIDATES // 2),
+            (self._left, 1),
+            (self._order, 0),  # An answer may have undone earlier proofs.
+        ):
+            rows = rows[self._proofs.is_open(rows) & ~self._is_skipped[rows]]
+            if len(rows) >= enough:
+                break
+        return rows[:_N_CANDIDATES]
+
+    def _best(self, rows: Ints) -> Query:
+        asked = self._proofs.answers.keys() | self._skipped
+        return self._committee().best(rows, self._price(), asked)
+
+    def _price(self) -> float | None:
+        """Return the cost of an answered comparison, which includes the ones skipped."""
+        if self._compare_cost is None:
+            return None
+        n_answered = sum(query.other is not None for query in self._proofs.answers)
+        n_skipped = sum(query.other is not None for query in self._skipped)
+        return self._compare_cost * (1 + n_skipped / (1 + n_answered))
+
+    def _unskipped_copies(self, row: int) -> list[int]:
+        copies = np.flatnonzero(self._proofs.first == self._proofs.first[row])
+        skipped = [query.row for query in self._skipped if query.other is None]
+        return [int(copy) for copy in np.setdiff1d(copies, skipped)]
+
+    def _as_answered(self, signs: Signs) -> Signs:
+        for query, answer in self._proofs.answers.items():
+            if query.other is None:
+                signs[query.row] = 1 if answer else -1
+        return signs
+
+    def _require_rows(self, query: Query) -> None:
+        for row in (query.row, query.other):
+            if row is not None and not 0 <= row < len(self._order):
+                raise InputError(f"There is no row {row}. Choose from 0 to {len(self._order) - 1}.")
