@@ -13,6 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from askless.exact.inquiry import Inquiry, Query
+from askless.exact.proof import N_PROBES
 
 
 def gaussian(n, d, rng):
@@ -55,8 +56,8 @@ def last_bits(n, d, rng):
 
 
 def long_face(n, d, rng):
-    """So many rows on one plane that most must be proved with no margin at all."""
-    return np.column_stack([rng.integers(2, size=n + 150), gaussian(n + 150, 1, rng)])
+    """Half of the rows lie on one plane, where they can only be proved with no margin."""
+    return np.column_stack([rng.integers(2, size=2 * n), gaussian(2 * n, 1, rng)])
 
 
 KINDS = [gaussian, heavy_tails, grid, decimals, duplicates, collinear, rounded_totals, scales]
@@ -81,10 +82,10 @@ def answer(scores, query: Query) -> bool:
     return bool(scores[query.row] >= (0 if query.other is None else scores[query.other]))
 
 
-def trial(X, scores, rng) -> Counter:
+def trial(X, scores, rng, n_probes: int = N_PROBES) -> Counter:
     """Ask until done, checking the signs at a random moment and at the end."""
-    method = rng.choice(["greedy", "rounds"])
-    inquiry = Inquiry(X, method=method, compare_cost=rng.choice([None, 1, 0.25]), seed=0)
+    method, cost = rng.choice(["greedy", "rounds"]), rng.choice([None, 1, 0.25])
+    inquiry = Inquiry(X, method=method, compare_cost=cost, seed=0, n_probes=n_probes)
     truth = np.array([1 if score >= 0 else -1 for score in scores])
     for i, j in rng.integers(len(X), size=(rng.choice([0, 6]), 2)).tolist():
         for query in (Query(i, j), Query(j, i)):  # Unasked, and both ways, to show up any ties.
@@ -99,8 +100,8 @@ def trial(X, scores, rng) -> Counter:
         pools=1,
         rows=len(X),
         proved=np.count_nonzero(signs) - sum(query.other is None for query in inquiry.answers),
-        wrong=wrong + np.sum(signs == -truth),
-        unsettled=np.sum(signs == 0),
+        wrong=int(wrong + np.sum(signs == -truth)),
+        unsettled=int(np.sum(signs == 0)),
         contradictions=int(bool(inquiry.contradiction)),
     )
 
@@ -109,12 +110,13 @@ def exact_trial(seed: int) -> tuple[str, Counter]:
     rng = np.random.default_rng(seed)
     kind = KINDS[seed % len(KINDS)]
     X = kind(rng.integers(1, 80), rng.integers(1, 5), rng)
-    return kind.__name__.replace("_", " "), trial(X, exact_scores(kind, X, rng), rng)
+    n_probes = rng.choice([0, N_PROBES])  # With none, whole numbers get every row on a knife edge.
+    return kind.__name__.replace("_", " "), trial(X, exact_scores(kind, X, rng), rng, n_probes)
 
 
 def rounding_trial(seed: int) -> tuple[str, Counter]:
     rng = np.random.default_rng(seed)
-    X = rng.integers(0, 12, (1500, 3)) / rng.choice([1, 10])
+    X = rng.integers(0, 16, (4000, 3)) / rng.choice([1, 10])
     weights = rng.choice([-0.3, -0.1, 0.1, 0.2, 0.7], 3)
     scores = (X * weights).sum(axis=1) - round(X[0] @ weights, 2)
     return "expert rounds", trial(X, scores, rng)
@@ -122,7 +124,7 @@ def rounding_trial(seed: int) -> tuple[str, Counter]:
 
 def main(n_pools: int = 10_000, first: int = 0) -> None:
     totals = defaultdict(Counter)
-    for study, n in ((exact_trial, n_pools), (rounding_trial, n_pools // 50)):
+    for study, n in ((exact_trial, n_pools), (rounding_trial, n_pools // 100)):
         for seed in range(first, first + n):
             kind, counts = study(seed)
             totals[kind].update(counts)

@@ -44,11 +44,14 @@ class Cone:
 
     @cached_property
     def space(self) -> VersionSpace:
-        return VersionSpace(self.normals, self.give)
+        # In a round ball nearly every rule cuts the pool in the middle, which hides rare classes.
+        return VersionSpace(self.normals, self.give, stretch=3 * self.normals.shape[1])
 
     def is_empty(self) -> bool:
         """Say whether it is certain that no rule fits, even one that rounds its scores."""
-        return self._lift > 0 and self._lift > 2 * sum(self._shortfall(-self._anchor[None]))[0]
+        return bool(
+            self._lift > 0 and self._lift > 2 * np.sum(self._shortfall(-self._anchor[None]))
+        )
 
     def weights(self, target: Floats) -> Floats:
         """Suggest non-negative weights for the normals that add up to nearly `target`."""
@@ -86,10 +89,11 @@ class Cone:
             return np.zeros(len(points), np.int8)
         inverse, prices, floor = self._box
         parts = points @ inverse
-        signs = np.sign(parts[:, 0]).astype(np.int8)
+        signs: Signs = np.sign(parts[:, 0]).astype(np.int8)
         sideways = parts[:, 1:] * signs[:, None]
         needed = np.maximum(sideways, 0) @ prices[0] - np.minimum(sideways, 0) @ prices[1] + floor
-        return signs * (np.abs(parts[:, 0]) > needed * (1 + self._rounding))
+        signs[np.abs(parts[:, 0]) <= needed * (1 + self._rounding)] = 0
+        return signs
 
     @cached_property
     def _box(self) -> tuple[Floats, Floats, float] | None:

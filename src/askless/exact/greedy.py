@@ -8,6 +8,7 @@ from scipy.special import entr
 
 from askless.arrays import Floats, Ints, Mask
 from askless.exact.answers import Query
+from askless.exact.sampling import root_of_covariance
 
 N_COMPARED = 48
 _N_SHORTLISTED = 400
@@ -82,9 +83,8 @@ class Committee:
         return self.points[rows] @ self.rules.T
 
     def _moments(self, points: Floats) -> tuple[Floats, Floats]:
-        mean = self.rules.mean(axis=0)
-        spreads = points @ np.linalg.qr(self.rules - mean, mode="r").T
-        return points @ mean, np.einsum("ij,ij->i", spreads, spreads) / len(self.rules)
+        spreads = points @ root_of_covariance(self.rules).T
+        return points @ self.rules.mean(axis=0), np.einsum("ij,ij->i", spreads, spreads)
 
 
 def _bits(scores: Floats) -> Floats:

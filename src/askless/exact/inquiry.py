@@ -13,7 +13,7 @@ from askless.exact.answers import Query
 from askless.exact.cone import Signs
 from askless.exact.frame import MAX_COLUMNS, checked
 from askless.exact.greedy import N_COMPARED, Committee
-from askless.exact.proof import Proofs
+from askless.exact.proof import N_PROBES, Proofs
 from askless.exact.rounds import Rounds
 
 __all__ = ["MAX_COLUMNS", "METHODS", "Inquiry", "Query"]
@@ -30,7 +30,8 @@ class Inquiry:
     The expert is taken to score each row by w @ x + b, to call it positive when that is at least
     zero, and to compare rows by >= on their scores. `compare_cost` is the price of a comparison
     in labels, or None for labels only. With `noise`, the chance that an answer is wrong, nothing
-    is proved and the result is the `vote`.
+    is proved and the result is the `vote`. `n_probes` is how many rows on a knife edge are asked,
+    to see whether the expert rounds, before the rest of them are proved.
 
     >>> inquiry = Inquiry([[1], [2], [3], [4], [5]], compare_cost=None, seed=0)
     >>> while query := inquiry.next():
@@ -47,6 +48,7 @@ class Inquiry:
         compare_cost: float | None,
         noise: float = 0,
         seed: int,
+        n_probes: int = N_PROBES,
     ) -> None:
         if method not in METHODS:
             raise InputError(f"There is no method {method!r}. {suggest(method, METHODS)}")
@@ -56,10 +58,10 @@ class Inquiry:
             raise InputError(f"noise is {noise}. Give a chance of at least 0 and below 0.5.")
         if noise and method != "greedy":
             raise InputError("Sorting needs answers that are right. With noise, use 'greedy'.")
-        self._proofs = Proofs(checked(X))
+        self._proofs = Proofs(checked(X), n_probes)
         self._method, self._compare_cost, self._noise = method, compare_cost, noise
         self._seed = seed
-        self._order = np.random.default_rng(seed).permutation(len(self._proofs.X))
+        self._order: Ints = np.random.default_rng(seed).permutation(len(self._proofs.X))
         self._skipped: set[Query] = set()
         self._is_skipped = np.zeros(len(self._order), bool)
         self._restart()

@@ -3,9 +3,10 @@
 import numpy as np
 
 from askless.arrays import Floats
+from askless.exact.sampling import root_of_covariance
 
-MAX_DOUBT = 0.005
-CREDENCE = 0.95
+MAX_DOUBT = 0.001
+CREDENCE = 0.99
 _N_PARTICLES = 500
 _MOVES_PER_COLUMN = 4
 
@@ -44,7 +45,7 @@ class Posterior:
 
         particles, rng = self._particles, self._rng
         n, width = particles.shape
-        shape = np.linalg.qr(particles - particles.mean(axis=0), mode="r") / np.sqrt(n * width)
+        shape = root_of_covariance(particles) / np.sqrt(width)
         energies = energy(particles)
         for _ in range(_MOVES_PER_COLUMN * width):
             # The odd long stride finds rules that a run of wrong answers had made unlikely.

@@ -16,7 +16,7 @@ from askless.exact.frame import first_copies, whiten
 from askless.exact.rational import Integers, as_integers, combine
 
 TOLERANCE = 1e-10  # The expert's own rounding, as a share of the root mean square score.
-N_PROBES = 40
+N_PROBES = 100
 _OPEN, _EDGE, _EXACT, _FIRM = range(4)
 _BULK = 2**15
 _BATCH = 256
@@ -29,10 +29,16 @@ class _Evidence:
         self._X, self._points = proofs.X, proofs.points
         self.orderings = Orderings(proofs.answers, proofs.first)
         self.cone = proofs.cone_of(self.orderings.normals(proofs.points))
+        # The rules that fit the comparisons alone, shifted to a mean score of zero.
+        is_comparison = [query.other is not None for query in proofs.answers]
+        level = [proofs.mean, -proofs.mean]
+        self._slopes = proofs.cone_of(np.vstack([self.cone.normals[is_comparison], *level]))
 
     @cached_property
     def contradiction(self) -> list[Query] | None:
-        return self.orderings.cycle() or (self.conflict if self.cone.is_empty() else None)
+        """An exact conflict counts only if rounding cannot explain it, in scores that vary."""
+        is_hopeless = self.cone.is_empty() or self._slopes.is_empty()
+        return self.orderings.cycle() or (self.conflict if is_hopeless else None)
 
     @cached_property
     def conflict(self) -> list[Query] | None:
@@ -68,14 +74,17 @@ class Proofs:
     Work is done on request and kept. Methods that take rows want the `first` of any copies.
     """
 
-    def __init__(self, X: Floats) -> None:
-        self.X, self.first = X, first_copies(X)
+    def __init__(self, X: Floats, n_probes: int = N_PROBES) -> None:
+        self.X, self.first, self._n_probes = X, first_copies(X), n_probes
         self.points, error = whiten(X)
+        self.mean = self.points.mean(axis=0)
         self._slack = TOLERANCE + error
         self._radius = float(np.sqrt(np.einsum("ij,ij->i", self.points, self.points).max()))
         self.answers: dict[Query, bool] = {}
         self._is_first = self.first == np.arange(len(X))
         self._given = np.zeros(len(X), np.int8)
+        self._evidence: _Evidence | None = None
+        self._edges_may_have_moved = False
         self._forget()
 
     def tell(self, query: Query, answer: bool) -> None:
@@ -90,7 +99,7 @@ class Proofs:
         if is_label:
             self._given[row] = sign
         self._edges_may_have_moved |= not is_expected
-        self._evidence: _Evidence | None = None
+        self._evidence = None
 
     @property
     def evidence(self) -> _Evidence:
@@ -102,8 +111,9 @@ class Proofs:
 
     def is_open(self, rows: Ints) -> Mask:
         """Say which rows are neither answered nor yet found to be forced."""
-        is_open: Mask = (self._standing[rows] == _OPEN) & (self._given[rows] == 0)
-        return is_open & self._is_first[rows]
+        is_unknown: Mask = (self._standing[rows] == _OPEN) & (self._given[rows] == 0)
+        is_unknown &= self._is_first[rows]
+        return is_unknown
 
     def sweep(self) -> None:
         """Prove whatever can be proved in bulk."""
@@ -131,11 +141,11 @@ class Proofs:
         if self._edges_may_have_moved:
             self._examine(np.flatnonzero(self._standing == _EDGE))
             self._edges_may_have_moved = self._has_probed = False
-        rows = rows[np.isin(self._standing[rows], (_EDGE, _EXACT)) & (self._given[rows] == 0)]
+        is_left: Mask = np.isin(self._standing[rows], (_EDGE, _EXACT)) & (self._given[rows] == 0)
+        rows = rows[is_left]
         if not len(rows) or not self._expert_is_exact():
             return rows
-        self._prove_exactly(rows[self._standing[rows] == _EDGE])
-        return rows[self._standing[rows] == _EDGE]
+        return self._prove_exactly(rows[self._standing[rows] == _EDGE])
 
     def known(self) -> Signs:
         """Return the signs answered or found to be forced so far, proved or not, and else 0."""
@@ -167,8 +177,7 @@ class Proofs:
         self._sides = np.zeros(len(self.X), np.int8)
         self._standing = np.full(len(self.X), _OPEN, np.int8)
         self._was_foreseen: list[bool] = []
-        self._edges_may_have_moved = self._has_probed = False
-        self._evidence = None
+        self._has_probed = False
 
     def _examine(self, rows: Ints) -> None:
         for start in range(0, len(rows), _BATCH):
@@ -188,17 +197,18 @@ class Proofs:
         foreseen = [q.row for q, was in zip(self.answers, self._was_foreseen, strict=True) if was]
         probes = np.unique(self.first[foreseen])
         self._examine(probes[self._standing[probes] == _OPEN])
-        self._has_probed |= int(np.sum(self._standing[probes] != _FIRM)) >= N_PROBES
+        self._has_probed |= int(np.sum(self._standing[probes] != _FIRM)) >= self._n_probes
         return self._has_probed and not self.evidence.conflict
 
-    def _prove_exactly(self, rows: Ints) -> None:
-        """Prove rows in whole numbers, up to the first that is not forced after all."""
+    def _prove_exactly(self, rows: Ints) -> Ints:
+        """Prove rows in whole numbers, up to the first that is not forced. Return the rest."""
         normals, targets = self.evidence.in_integers(rows)
         targets *= self._sides[rows, None].astype(object)
         while len(rows):
             hint = self.evidence.cone.weights(self._sides[rows[0]] * self.points[rows[0]])
             if not (found := combine(normals[np.argsort(-hint, kind="stable")], targets[0])):
-                return
+                break
             is_proved = found.reaches(targets)
             self._standing[rows[is_proved]] = _EXACT
             rows, targets = rows[~is_proved], targets[~is_proved]
+        return rows

@@ -61,7 +61,7 @@ class ReliableClassifier:
         try:
             while query := inquiry.next():
                 if compare is None or query.other is None:
-                    answer = self._is_positive(expert(query.row))
+                    answer: Any = self._is_positive(expert(query.row))
                 else:
                     answer = compare(query.row, query.other)
                 self.n_answers_ += 1

@@ -18,13 +18,11 @@ _SWEEPS = 3
 class VersionSpace:
     """A central rule, and as rows the half-axes of an ellipsoid of rules around it.
 
-    The ball is stretched along the intercept, which is the first coordinate. In a round one nearly
-    every rule cuts the pool through its middle, and rare classes take longer to find.
+    The ball of rules is `stretch` times as long along the first coordinate, the intercept.
     """
 
-    def __init__(self, normals: Floats, give: float) -> None:
-        width = normals.shape[1]
-        self._stretch = np.array([3.0 * width] + [1.0] * (width - 1))
+    def __init__(self, normals: Floats, give: float, stretch: float = 1) -> None:
+        self._stretch = np.array([stretch] + [1.0] * (normals.shape[1] - 1))
         self._normals, self._give = normals * self._stretch, give
         self._centre, self._half_axes = _inscribe(self._normals, give)
         self.centre, self.half_axes = self._centre * self._stretch, self._half_axes * self._stretch
@@ -37,6 +35,11 @@ class VersionSpace:
         rules = _compiled()(self._centre.copy(), gaps, self._half_axes, rates, uniforms)[burn_in:]
         drawn: Floats = rules / np.linalg.norm(rules, axis=1, keepdims=True) * self._stretch
         return drawn
+
+
+def root_of_covariance(rules: Floats) -> Floats:
+    """Return R such that R.T @ R is the covariance, without squaring away its thin directions."""
+    return np.asarray(np.linalg.qr((rules - rules.mean(axis=0)) / np.sqrt(len(rules)), mode="r"))
 
 
 def _inscribe(normals: Floats, give: float) -> tuple[Floats, Floats]:
@@ -74,9 +77,10 @@ def _compiled() -> Callable[..., Floats]:
     import numba
 
     try:
-        return numba.njit(_walk, cache=True, error_model="numpy")
+        walk: Callable[..., Floats] = numba.njit(_walk, cache=True, error_model="numpy")
     except RuntimeError:  # There is nowhere to write the cache.
-        return numba.njit(_walk, error_model="numpy")
+        walk = numba.njit(_walk, error_model="numpy")
+    return walk
 
 
 def _walk(rule: Floats, gaps: Floats, axes: Floats, rates: Floats, uniforms: Floats) -> Floats:
