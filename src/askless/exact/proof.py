@@ -44,6 +44,8 @@ class _Evidence:
     def conflict(self) -> list[Query] | None:
         """Answers, one of them strict, whose normals cancel exactly (Motzkin's theorem)."""
         is_strict = self.orderings.is_strict.astype(int)
+        if not is_strict.any():
+            return None
         normals, _ = self.in_integers(np.empty(0, int))
         target = np.array([0] * normals.shape[1] + [1], object)
         rough = Cone(np.column_stack([self.cone.normals, is_strict]), slack=0, radius=1)
