@@ -6,6 +6,7 @@ A miss is a run that ends with a false claim: a certificate, or a bound, below t
 """
 
 import argparse
+import logging
 import sys
 import tempfile
 import time
@@ -189,8 +190,13 @@ def too_many(n_misses: int, n_runs: int, confidence: float) -> bool:
     return bool(test.pvalue < SIGNIFICANCE)
 
 
+def _start_worker() -> None:
+    threadpool_limits(1)
+    logging.getLogger("askless").setLevel(logging.ERROR)  # Failed spot checks are expected.
+
+
 def study(n_runs: int, names: list[str]) -> Iterator[tuple[str, float, int, float]]:
-    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as workers:
+    with ProcessPoolExecutor(initializer=_start_worker) as workers:
         for name in names:
             for confidence in (0.8, 0.95):
                 runs = workers.map(partial(run, name, confidence), range(n_runs), chunksize=10)

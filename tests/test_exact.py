@@ -157,12 +157,37 @@ def test_a_failed_spot_check_hands_over_to_the_main_job(rule, caplog):
     assert not rules_exist(rule.X, told(result.contradiction))
 
 
+def test_the_main_job_teaches_rather_than_audit_labels_that_are_far_off():
+    X = Rule(1500).X
+    is_near = (X**2).sum(axis=1) < 1.4
+
+    alone, after = (
+        job(X, is_near.__getitem__, max_error=0.05, random_state=0).n_answers
+        for job in (askless.label, exact.label)
+    )
+
+    assert after < 2 * alone
+
+
 def test_a_compare_that_answers_at_random_proves_nothing(rule, rng):
     result = prove(rule, compare=lambda i, j: rng.random() < 0.5, max_error=0.1)
 
     assert "comparison" in result.finding
     assert "proved" not in result.source
     assert result.certificate.verify()
+
+
+@pytest.mark.parametrize("fault", ["always true", "always false", "reversed"])
+def test_a_faulty_compare_is_caught_even_without_a_spot_check(fault, rule):
+    def compare(i, j):
+        return rule.compare(j, i) if fault == "reversed" else fault == "always true"
+
+    known = {int(np.argmax(rule.truth == label)): label for label in (0, 1)}
+    result = prove(rule, compare=compare, answers=known, spot_check=False, max_error=0.2)
+
+    assert result.finding.startswith("The comparisons contradict themselves or the labels")
+    assert "proved" not in result.source
+    assert sorted(result.answers) == sorted([*known, *rule.rows])
 
 
 def test_circular_comparisons_are_named(rule, project):
@@ -191,8 +216,11 @@ def test_a_third_class_ends_exact_mode_until_it_is_merged_away(rule):
 
 @pytest.mark.parametrize("kind", ["label", "comparison"])
 def test_a_slip_fails_the_spot_check_and_correcting_it_restores_the_proof(kind, rule):
-    labeler = start(rule, Exact(compare_cost=0.2 if kind == "comparison" else None, positive=1))
-    slip = rule.answer_until(labeler, lambda q: is_pair(q) == (kind == "comparison"))
+    labeler = start(rule)
+    if kind == "label":
+        slip = labeler.volunteer(int(rule.score.argmax()), 1)
+    else:  # Only a gross slip is sure to be found.
+        slip = rule.answer_until(labeler, is_pair)
     right = rule.reply(slip)
     labeler.tell(slip, not right if is_pair(slip) else 1 - right)
     rule.answer_until(labeler, lambda _: not labeler.progress.is_exact)

@@ -175,6 +175,7 @@ class Log:
         self.concluded: ev.Concluded | None = None  # Only for as long as it stands.
         self.refuted: ev.Refuted | None = None
         self.spot_checks: set[int] = set()
+        self.is_spot_check = False  # Exact mode froze the labels of the latest audit.
         self._n_grounds = 0  # The conclusion may rest on comparisons, and on this many questions.
         self._merged_at: dict[int, int] = {}  # By class: the questions that predate its last merge.
         revoked = {event.event for event in self.events if isinstance(event, ev.Revoked)}
@@ -222,6 +223,7 @@ class Log:
                 self.undoable.append(place)
             case ev.Frozen():
                 self.frozen, self.planned = event, None
+                self.is_spot_check = self.is_exact
                 self.n_audits += 1
                 self.n_before_audit = self.n_asked
                 self.questions["once_disagreed"] = False

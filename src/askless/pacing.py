@@ -11,6 +11,7 @@ from askless.course import Course
 from askless.events import Event, Kind
 from askless.log import Log
 from askless.project.journal import Journal
+from askless.proving import hand_over
 from askless.steering import Steering
 from askless.workshop import Workshop
 
@@ -45,6 +46,7 @@ class Pacer:
         then = self._journal.snapshot()
         if then.n_asked >= min(then.n_rows, limit or then.n_rows):
             return
+        hand_over(then)
         with threads.suited_to(then.n_rows):
             course = self._steering.next_course(then, n_wanted, limit and limit - then.n_asked)
         with self._journal.reading() as log:

@@ -33,6 +33,7 @@ logger = logging.getLogger("askless")
 
 _PRIOR_DRAWS = 30  # The stated noise counts as this many draws, when the stake is chosen.
 _FLUKE = 0.001  # A spot check fails when noise would explain its disagreements this rarely.
+_LOST = -1.0  # With a log of the wealth below this, a failed spot check is not carried on.
 DEAR_SPOT_CHECK = 500
 
 
@@ -88,7 +89,7 @@ class Prover:
         with threads.suited_to(log.n_rows):
             is_over = not log.waiting and reasoner.next() is None
             if clash := reasoner.contradiction():
-                return [ev.Refuted(_why_not_linear(clash))]
+                return [ev.Refuted(_why_not_linear(clash, reasoner))]
             return _conclude(log, reasoner) if is_over and log.knows_a_class else []
 
     def issue(self, log: Log) -> bool:
@@ -140,6 +141,20 @@ class Prover:
                 self._stamp = log.version, log.n_audits, log.n_asked, stake
                 return True
         return False
+
+
+def hand_over(snapshot: Log) -> None:
+    """Hide from the main job's steering what a failed spot check would mislead it with.
+
+    Those predictions were not its model's. And it would carry on auditing the labels of a rule that
+    is far from linear, at several times the cost of teaching a model and freezing anew.
+    """
+    snapshot.questions["prediction"][sorted(snapshot.spot_checks)] = NO_ANSWER
+    if snapshot.is_spot_check and snapshot.frozen is not None:
+        evidence = ledger.gather(snapshot)
+        wealth = evidence.log_wealth(evidence.allowed(ledger.max_error(snapshot)))
+        if not len(wealth) or wealth[-1] < _LOST:
+            snapshot.frozen = snapshot.planned = None
 
 
 def n_checks_left(log: Log, max_error: Fraction | None = None) -> int:
@@ -221,7 +236,12 @@ def _review_spot_check(log: Log) -> list[ev.Event]:
     return [ev.Refuted(why)]
 
 
-def _why_not_linear(questions: list[int]) -> str:
+def _why_not_linear(questions: list[int], reasoner: Reasoner) -> str:
+    if set(map(reasoner.query, questions)) & set(reasoner.controls()):
+        return (
+            "The comparisons contradict themselves or the labels: two rows of different classes "
+            "were put in the wrong order. Check that comparisons lean toward the positive class."
+        )
     if all(map(is_comparison, questions)):
         return (
             f"{len(questions)} of the comparisons contradict each other, or fit no linear rule. "

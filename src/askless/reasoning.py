@@ -78,8 +78,18 @@ class Reasoner:
     def next(self) -> Query | None:
         """Return the query to ask now. It stays the same until it is answered or set aside."""
         inquiry = self._informed()
-        self._next = self._next or [inquiry.next()]
+        self._next = self._next or [self._control() or inquiry.next()]
         return self._next[0]
+
+    def controls(self) -> list[Query]:
+        """Return comparisons that the labels decide: one row of each class, both ways round.
+
+        Other questions are chosen because either answer fits, so a faulty `compare` never shows.
+        """
+        log, classes = self._log, premise.classes_at_stake(self._log)
+        rows, answers = log.answers()
+        pair = [int(row) for label in classes for row in rows[answers == label][:1]]
+        return [Query(*pair[::-1]), Query(*pair)] if len(pair) == 2 else []
 
     def set_aside(self, query: Query) -> None:
         """Carry on without the answer to a query, which may still come."""
@@ -109,6 +119,14 @@ class Reasoner:
         other = next((i for i in self._log.classes.values if i != classes[0]), classes[0])
         labels = np.where(is_positive, classes[0], [*classes, other][1]).astype(np.int32)
         return labels, signs != 0
+
+    def _control(self) -> Query | None:
+        """Return a control that is still to be asked, once the proofs may rest on comparisons."""
+        log = self._log
+        if not (log.n_comparisons and log.proves and log.assumed and log.assumed.compare_cost):
+            return None
+        asked = set(map(self.query, log.compared))
+        return next((query for query in self.controls() if query not in asked), None)
 
     def _informed(self) -> Inquiry:
         log = self._log
