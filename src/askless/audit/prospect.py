@@ -2,12 +2,13 @@
 
 import math
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
 from askless.arrays import Floats
 from askless.audit import draws, ledger
-from askless.audit.plan import Outlook, Standing
+from askless.audit.plan import Outlook, Plan, Standing
 from askless.audit.risk import Calibration
 from askless.classes import NO_ANSWER
 from askless.events import Kind
@@ -25,15 +26,28 @@ class Prospect:
         n_affordable: int | None,
         hope: float = 0,
     ) -> None:
-        self._calibration, self._doubt = calibration, doubt
+        self._calibration, self._doubt, self._hope = calibration, doubt, hope
         self.standing, self.n_affordable = standing, n_affordable
-        self.risk = calibration.risk(doubt, hope)
-        self.outlook = Outlook(self.risk, standing)
-        self.aim: float = standing.allowed
-        self.plan = self.outlook.plan(self.aim)
-        if n_affordable is not None and self.plan.cost > n_affordable:
-            self.aim = max(self.aim, self.outlook.lowest_allowed(n_affordable))
-            self.plan = self.outlook.plan(self.aim)
+
+    @cached_property
+    def risk(self) -> Floats:
+        return self._calibration.risk(self._doubt, self._hope)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self.risk, self.standing)
+
+    @cached_property
+    def aim(self) -> float:
+        """The wrong labels to be shown at most: those allowed, if the budget reaches that far."""
+        allowed = self.standing.allowed
+        if self.n_affordable is None or self.outlook.plan(allowed).cost <= self.n_affordable:
+            return allowed
+        return max(allowed, self.outlook.lowest_allowed(self.n_affordable))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self.outlook.plan(self.aim)
 
     def hoping(self, hope: float) -> "Prospect":
         """Return the same audit, were its risks so many standard deviations lower."""

@@ -7,7 +7,7 @@ from askless.arrays import Floats, Ints
 from askless.data.features import View
 from askless.models.bayes import Bayes, GaussianBayes, MultinomialBayes
 
-_LOWEST_LOG_ODDS = -8
+_LOWEST_LOG_ODDS = -3
 
 
 class SelfTaught:
@@ -24,6 +24,6 @@ class SelfTaught:
         self.held_out = self.scores(view[answered])
 
     def scores(self, view: View) -> Floats:
-        """Naive Bayes counts related columns again and again, so its certainty is capped."""
+        """Its certainty is capped, as it would hide the very errors that it was taught."""
         scores = np.ascontiguousarray(self._model.scores(view).T)
         return np.asarray(np.maximum(scores - scores.max(axis=0), _LOWEST_LOG_ODDS).T)
