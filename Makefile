@@ -17,6 +17,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.answers --data "$(DATA)"
+	$(BIN)/python -m benchmarks.pace --data "$(DATA)"
 
 calibration: .venv/.installed
 	$(BIN)/python -m benchmarks.calibration

@@ -7,15 +7,28 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/exact.md"])
-def test_the_python_examples_run_and_end_with_a_certificate(name, tmp_path, monkeypatch):
+@pytest.fixture
+def run_examples(tmp_path, monkeypatch):
+    def run(name):
+        text, names = (ROOT / name).read_text("utf-8"), {}
+        for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+            exec(example, names)
+        return names
+
     monkeypatch.chdir(tmp_path)
-    names = {}
+    return run
 
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL):
-        exec(example, names)
 
-    assert names["result"].certificate.verify()
+@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/exact.md"])
+def test_the_python_examples_run_and_end_with_a_certificate(name, run_examples):
+    assert run_examples(name)["result"].certificate.verify()
+
+
+@pytest.mark.parametrize(("name", "truth"), [("hybrid.md", "y"), ("co-training.md", "truth")])
+def test_the_estimators_examples_run_and_learn(name, truth, run_examples):
+    names = run_examples(f"docs/{name}")
+
+    assert names["model"].score(names["X"], names[truth]) > 0.8
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
