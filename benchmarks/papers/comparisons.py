@@ -53,7 +53,9 @@ def draw_questions(panel, title: str, pool, shapes: list[tuple[int, int]]) -> No
         panel.set(xlabel="rows n", xscale="log")
     else:
         panel.set(xlabel="dimension d")
-    panel.set(ylabel="questions", yscale="log")
+    panel.set_xticks(along, map(str, along))
+    panel.minorticks_off()
+    panel.set(ylabel="questions", ylim=(0, None))
     panel.set_title(title, fontsize=10)
 
 

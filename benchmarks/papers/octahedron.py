@@ -98,7 +98,7 @@ def main() -> None:
         if name in PUBLISHED:
             left.scatter(WIDTHS, PUBLISHED[name], color=colour, marker="x")
     left.set(xlabel="dimension d", ylabel="labels until the vote is right", yscale="log")
-    left.set(xticks=WIDTHS)
+    left.set(xticks=WIDTHS, ylim=(20, 3000))
     left.set_title("octahedron; crosses are published", fontsize=10)
 
     errors = np.array([0.08, 0.04, 0.02, 0.01, 0.005, 0.0025])
@@ -107,10 +107,12 @@ def main() -> None:
         name = "a small cap, with a bias" if is_biased else "a plane through the origin"
         right.plot(1 / errors, np.mean(counts, axis=1), color=colour, marker=".", label=name)
         print(f"QBC, {name}, to errors {errors}: {np.mean(counts, axis=1)}", flush=True)
-    right.set(xlabel="1 / ε", ylabel="labels until the error is ε", xscale="log", yscale="log")
+    right.set(xlabel="1 / ε", ylabel="labels until the error is ε", xscale="log", ylim=(0, None))
+    right.set_xticks(1 / errors, [f"{1 / error:g}" for error in errors])
+    right.minorticks_off()
     right.set_title("query by committee on the sphere, d = 3", fontsize=10)
-    for panel in (left, right):
-        panel.legend(frameon=False, fontsize=9)
+    left.legend(frameon=False, fontsize=9, ncols=4, loc="upper left", columnspacing=1)
+    right.legend(frameon=False, fontsize=9)
     plots.save(figure, "exact-octahedron")
 
 
