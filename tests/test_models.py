@@ -13,7 +13,7 @@ import askless
 from askless import Labeler, steering
 from askless.data.blocks import unit_rows
 from askless.data.features import spread
-from askless.models import graph, kernel, relevance
+from askless.models import graph, kernel, members, relevance
 from askless.models.stacking import stack
 from askless.select.batch import best_rows, herd
 from tests.pools import answer, blobs
@@ -189,6 +189,17 @@ def test_a_large_pool_with_an_unlabelled_island_needs_no_square_matrix():
     assert result.answers == dict(enumerate(truth[:100]))
     assert np.mean(result.labels != truth) < 0.02
     assert peak < 600e6
+
+
+def test_known_labels_sorted_by_class_all_teach(monkeypatch):
+    monkeypatch.setattr(members, "_MAX_KERNEL_ROWS", 60)
+    points, truth = blobs(apart=10)
+    by_class = np.argsort(truth, kind="stable")
+    points, truth = points[by_class], truth[by_class]
+
+    result = Labeler(points, answers={row: truth[row] for row in range(0, 600, 4)}).result()
+
+    assert np.mean(result.labels != truth) < 0.01
 
 
 def test_a_class_with_one_answer_is_kept():

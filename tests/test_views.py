@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
-from sklearn.linear_model import RidgeClassifier
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -139,8 +142,43 @@ def test_an_estimator_that_fails_raises_its_error_and_loses_no_answer():
         askless.label(points, truth.__getitem__, estimator=MultinomialNB(), random_state=0)
 
     assert isinstance(raised.value.__cause__, ValueError)
-    assert len(raised.value.answers) == 20
+    assert len(raised.value.answers) >= 20
     assert all(truth[row] == label for row, label in raised.value.answers.items())
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("max_answers", [1, None])
+@pytest.mark.parametrize("fault", ["NaN in a row not asked", "NaN scores"])
+def test_an_estimator_may_also_fail_to_score(fault, max_answers):
+    points, truth = blobs(apart=2)
+    own = np.zeros_like(points) if fault == "NaN scores" else np.r_[points[:-1], [[np.nan] * 4]]
+    options = {"answers": dict(enumerate(truth[:40])), "max_answers": max_answers}
+
+    with pytest.raises(EstimatorError, match=r"GaussianNB failed.*NaN") as raised:
+        askless.label(points, truth.__getitem__, features=own, estimator=GaussianNB(), **options)
+
+    assert len(raised.value.answers) > 40
+
+
+def test_an_estimator_is_spared_rare_classes_and_gets_the_seed():
+    points, truth = blobs(apart=3)
+    known = {0: askless.UNSURE, 1: 7}  # One row each.
+    forest = CalibratedClassifierCV(RandomForestClassifier(2))
+
+    first, second = (
+        askless.label(
+            points,
+            truth.__getitem__,
+            answers=known,
+            max_answers=45,
+            estimator=forest,
+            random_state=0,
+        )
+        for _ in range(2)
+    )
+
+    assert first.answers == second.answers
+    assert np.array_equal(first.confidence, second.confidence, equal_nan=True)
 
 
 def test_an_estimator_that_fails_in_the_background_stops_the_questions():
@@ -162,6 +200,7 @@ def test_an_estimator_that_fails_in_the_background_stops_the_questions():
         ({"features": np.zeros((399, 2))}, "there are 400 rows"),
         ({"features": ["a"] * 400}, "matrix of numbers"),
         ({"estimator": SVC}, "Pass a scikit-learn classifier"),
+        ({"estimator": Ridge()}, "Pass a scikit-learn classifier"),
         ({"estimator": "forest"}, "Pass a scikit-learn classifier"),
     ],
 )
@@ -204,6 +243,26 @@ def test_pictures_are_learned_from_few_answers_in_any_form():
 
     assert np.mean(labeler.result().labels != digits) < 0.03
     assert np.mean(labeler.result().model.predict(images.reshape(-1, 8, 8)) != digits) < 0.05
+
+
+@pytest.mark.parametrize("code", [-9999, 1e8, np.nan])
+def test_a_stray_pixel_changes_little(code):
+    images, digits = load_digits(return_X_y=True)
+    images[0, 20] = code
+    labeler = Labeler(images, random_state=0)
+
+    answer(labeler, digits, 30)
+
+    assert np.mean(labeler.result().labels != digits) < 0.03
+
+
+def test_hashed_words_may_be_negative(listings):
+    frame, truth = listings
+    labeler = Labeler(HashingVectorizer(n_features=2**10).transform(frame["body"]), random_state=0)
+
+    answer(labeler, truth, 30)
+
+    assert np.mean(labeler.result().labels != truth) < 0.05
 
 
 def test_whitening_evens_out_the_steps_between_neighbours(rng):

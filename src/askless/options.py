@@ -94,8 +94,7 @@ def known_labels(answers: Known | None, pool: Pool) -> dict[int, Any]:
 
 
 def additions(pool: Pool, views: Any, features: Any, estimator: Any) -> Additions:
-    is_classifier = all(hasattr(estimator, name) for name in ("fit", "predict", "get_params"))
-    if estimator is not None and (isinstance(estimator, type) or not is_classifier):
+    if estimator is not None and not _is_classifier(estimator):
         raise InputError(
             f"estimator is {estimator!r}. Pass a scikit-learn classifier, such as "
             "RandomForestClassifier()."
@@ -110,7 +109,7 @@ def own_features(features: Any, pool: Pool) -> Any:
         return None
     try:
         is_sparse = sparse.issparse(features)
-        matrix = sparse.csr_array(features) if is_sparse else np.asarray(features, np.float32)
+        matrix = sparse.coo_array(features) if is_sparse else np.asarray(features, np.float32)
     except (TypeError, ValueError):
         raise InputError(
             "features must be a matrix of numbers. Put other columns in data."
@@ -120,13 +119,21 @@ def own_features(features: Any, pool: Pool) -> Any:
             f"features has shape {matrix.shape}, and there are {len(pool):,} rows. "
             "Give one row of features for each, in the same order."
         )
-    return matrix if is_sparse else matrix.reshape(len(pool), math.prod(matrix.shape[1:]))
+    matrix = matrix.reshape(len(pool), math.prod(matrix.shape[1:]))
+    return matrix.tocsr() if sparse.issparse(matrix) else matrix
 
 
 def position(row: object, pool: Pool) -> int:
     if not isinstance(row, numbers.Integral) or not 0 <= int(row) < len(pool):
         raise InputError(f"There is no row {row!r}. Use positions from 0 to {len(pool) - 1}.")
     return int(row)
+
+
+def _is_classifier(estimator: Any) -> bool:
+    from sklearn.base import BaseEstimator, is_regressor  # Slow to import.
+
+    is_estimator = isinstance(estimator, BaseEstimator) and hasattr(estimator, "predict")
+    return is_estimator and not is_regressor(estimator)
 
 
 def _column_of_labels(pool: Pool, name: str) -> list[Any]:

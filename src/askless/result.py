@@ -25,7 +25,7 @@ from askless.questions import Questions, Record
 from askless.reasoning import Reasoner
 from askless.shares import percent
 from askless.targets import default_max_error
-from askless.workshop import Workshop
+from askless.workshop import Workshop, lessons
 
 
 class Stop(StrEnum):
@@ -91,7 +91,7 @@ class Model:
 
     @cached_property
     def _fitted(self) -> tuple[Featurizer, Blend]:
-        rows, answers = self._job.log.lessons()
+        rows, answers = lessons(self._job.log)
         if not (answers >= 0).any():
             raise AsklessError("There is no model yet. Answer at least one question with a class.")
         tools = self._job.workshop.tools_for_new_rows()

@@ -128,14 +128,14 @@ def finish(
                 now = labeler.progress
                 n_done = now.n_answers + now.n_comparisons
                 on_progress("Asking", n_done, n_done + (now.n_left or 0))
+        return labeler.result()
     except EstimatorError as error:
         answered = (past for past in labeler.history() if past.label is not None)
         error.answers = {past.question.row: past.label for past in answered}
         raise
     except KeyboardInterrupt:
-        if not labeler.done:
-            return replace(labeler.result(), stopped=Stop.INTERRUPTED)
-    return labeler.result()
+        result = labeler.result()
+        return result if labeler.done else replace(result, stopped=Stop.INTERRUPTED)
 
 
 def _call_for(

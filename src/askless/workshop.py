@@ -43,7 +43,7 @@ class Tools:
 
     def believe(self, log: Log) -> Belief:
         """Fit on every answer in the log. This has no effect on later questions."""
-        rows, answers = log.lessons()
+        rows, answers = lessons(log)
         return Belief(self.learner.fit(rows, answers), rows, answers, self.copies, log.n_rows)
 
 
@@ -107,6 +107,17 @@ class Workshop:
         features = Features.from_arrays(saved)
         roster = Roster(features, self._seed, self._additions.estimator, saved["smooth"])
         return Tools(Learner(roster), saved["copies"], None)
+
+
+def lessons(log: Log) -> tuple[Ints, Ints]:
+    """Return the rows and answers to fit on, with those known beforehand in no particular order.
+
+    Members learn from the first so many, and labels that a user brings may be sorted by class.
+    """
+    rows, answers = log.lessons()
+    order = np.arange(len(rows))
+    np.random.default_rng(0).shuffle(order[: len(rows) - log.n_answers])
+    return rows[order], answers[order]
 
 
 def _typical(own: Any, n_rows: int) -> Any:

@@ -6,6 +6,7 @@ from askless.arrays import Floats
 
 LEAST_SIDE = 7
 _MAX_ROUGHNESS = 0.8  # Unrelated columns have 1.
+_STRAY_SHARE = 0.002  # Of pixels at each end of the scale, which may be codes for "unknown".
 _N_DIRECTIONS = 8
 _N_CELLS = 6  # Along each side.
 _BLOCK = 2**17  # Pixels worked on at once.
@@ -17,15 +18,17 @@ class Shading:
     def __init__(self, pixels: Floats) -> None:
         some = pixels[:: 1 + pixels.size // (8 * _BLOCK)]
         known = some[np.isfinite(some)]
-        shades, counts = np.unique(known if len(known) else 0, return_counts=True)
+        known = known if len(known) else np.zeros(1)
+        shades, counts = np.unique(known, return_counts=True)
         self._background = float(shades[counts.argmax()])
-        self._darkest, self._contrast = float(shades[0]), float(np.ptp(shades)) or 1.0
+        darkest, brightest = np.quantile(known, [_STRAY_SHARE, 1 - _STRAY_SHARE]).tolist()
+        self._darkest, self._contrast = darkest, brightest - darkest or 1.0
 
     def __call__(self, pixels: Floats) -> Floats:
         shaded = np.nan_to_num(pixels, nan=self._background)
         shaded -= self._darkest
         shaded /= self._contrast
-        return shaded
+        return np.asarray(shaded.clip(0, 1, out=shaded))
 
 
 def picture_width(pixels: Floats) -> int | None:

@@ -48,6 +48,15 @@ class Folds:
         return np.asarray(total / len(self.models))
 
 
+def seeded(estimator: Any, seed: int) -> Any:
+    """Return a copy of `estimator` in which every part that has no seed gets this one."""
+    from sklearn.base import clone  # Slow to import.
+
+    parameters = estimator.get_params()
+    unset = [n for n in parameters if n.endswith("random_state") and parameters[n] is None]
+    return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32))
+
+
 def splits(labels: Ints, n_folds: int) -> Iterator[tuple[Ints, Ints]]:
     """Deal each class evenly into folds, and yield the rows shown and the rows held out.
 

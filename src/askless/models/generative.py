@@ -13,7 +13,8 @@ _LOWEST_LOG_ODDS = -3
 class SelfTaught:
     """One step of EM from `proba`, soft labels of shape (n_classes, n_rows) for the pool.
 
-    The `answered` rows are left out. They were chosen for being unusual, and they judge the result.
+    The `answered` rows are left out, as they were chosen for being unusual. Their answers have
+    still shaped `proba`, so `held_out` is too kind.
     """
 
     def __init__(self, view: View, proba: Floats, answered: Ints) -> None:

@@ -11,16 +11,15 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.data.features import Features, View
-from askless.errors import EstimatorError
 from askless.models import graph
 from askless.models.centroids import CentroidView
 from askless.models.cotraining import CoTrained
-from askless.models.folds import Folds
 from askless.models.generative import SelfTaught
 from askless.models.kernel import Kernel, KernelRidge, peaked, similarity
 from askless.models.logistic import Logistic
 from askless.models.relevance import RelevanceRidge
 from askless.models.trees import boosted_trees
+from askless.models.users import LEAST_CLASS, UsersEstimator
 
 _MAX_KERNEL_ROWS = 4_000
 _FEW_CLASSES = 30  # With more, a model of every class on every word or column is slow.
@@ -59,6 +58,7 @@ class Roster:
         self, pool: Features, seed: int, estimator: Any = None, smooth: Floats | None = None
     ) -> None:
         self.pool, self._seed = pool, seed
+        self._counts_words = pool.words is not None and pool.words.data.min(initial=0) >= 0
         if smooth is not None:
             self.smooth = smooth
         dense, words, table, views = map(attrgetter, ("dense", "words", "table", "views"))
@@ -80,8 +80,8 @@ class Roster:
                 self._supervised(table, boosted_trees, _tree_rows, _STRONG_PRIOR),
             ]
         if estimator is not None:
-            users = partial(_fit_users, estimator)
-            self.members.append(self._supervised(_own, users, _steps(20, 1.2), _STRONG_PRIOR))
+            users = partial(UsersEstimator, estimator, seed=seed)
+            self.members.append(self._supervised(_own, users, _users_rows, _STRONG_PRIOR))
 
     @cached_property
     def smooth(self) -> Floats:
@@ -92,7 +92,7 @@ class Roster:
         """Return the member that learns from `proba`, which the others gave to the pool."""
 
         def read(rows: Features) -> View:
-            return rows.dense if rows.words is None else rows.words
+            return rows.words if self._counts_words else rows.dense
 
         def fit(rows: Ints, labels: Ints, n_classes: int) -> Scorer:
             return SelfTaught(read(self.pool), proba, rows)
@@ -131,16 +131,6 @@ def _own(rows: Features) -> Any:
     return rows.dense if rows.own is None else rows.own
 
 
-def _fit_users(estimator: Any, X: Any, labels: Ints, n_classes: int) -> Scorer:
-    try:
-        return Folds(estimator, X, labels, n_classes)
-    except Exception as error:
-        raise EstimatorError(
-            f"{type(estimator).__name__} failed on {len(labels):,} answers, with {error!r}. "
-            "Mend it or leave it out, and pass the answers so far as answers=."
-        ) from error
-
-
 def _steps(first: int, growth: float, last: float = math.inf) -> Schedule:
     """Serve from `first` answers to `last`. Fit again on that much growth, or for a new class."""
 
@@ -174,3 +164,8 @@ def _tree_rows(labels: Ints, n_classes: int) -> int:
 
 def _generative_rows(labels: Ints, n_classes: int) -> int:
     return len(labels) if len(labels) * n_classes <= _GENERATIVE_UNTIL else 0
+
+
+def _users_rows(labels: Ints, n_classes: int) -> int:
+    n = _steps(20, 1.2)(labels, n_classes)
+    return n if np.count_nonzero(np.bincount(labels[:n]) >= LEAST_CLASS) > 1 else 0

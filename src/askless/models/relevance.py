@@ -18,7 +18,8 @@ class RelevanceRidge:
     """Cuts each column of a table into ramps, and steepens each by how much it moves a trial fit.
 
     That is the root mean square slope of the trial fit along the ramp: the diagonal of the average
-    gradient outer product. It has seen every answer, so `held_out` is a little too kind.
+    gradient outer product. The slopes have seen every answer, so `held_out` is too kind, the more
+    so the more columns there are.
     """
 
     def __init__(self, table: Floats, labels: Ints, n_classes: int) -> None:
@@ -33,11 +34,13 @@ class RelevanceRidge:
         ramps["slope"] /= spread(_heights(table, ramps))
 
         points = _heights(table, ramps)
+        self._centre = points.mean(axis=0)  # Far from the origin, distances drown in rounding.
+        points -= self._centre
         self._ridge = KernelRidge([points], labels, n_classes, kernel=peaked, ridge=0.02)
         self.held_out = self._ridge.held_out
 
     def scores(self, table: Floats) -> Floats:
-        return self._ridge.scores([_heights(table, self._ramps)])
+        return self._ridge.scores([_heights(table, self._ramps) - self._centre])
 
 
 def _heights(table: Floats, ramps: np.ndarray) -> Floats:

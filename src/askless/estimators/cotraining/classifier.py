@@ -24,6 +24,7 @@ from askless.estimators.cotraining.readers import Frame, MatrixReader, natural_v
 from askless.estimators.reader import select
 from askless.models.centroids import CentroidView
 from askless.models.cotraining import Round, View, co_em, working_pool
+from askless.models.folds import seeded
 from askless.models.stacking import softmax
 
 _METHODS = ("co-em", "blum-mitchell", "positives")
@@ -237,9 +238,7 @@ class CoTrainingClassifier(Classifier):
                 f"{estimator!r} needs two classes. For method='positives', pass a novelty "
                 "detector, such as OneClassSVM()."
             )
-        params = estimator.get_params()
-        unset = [name for name in params if name.endswith("random_state") and params[name] is None]
-        return estimator.set_params(**dict.fromkeys(unset, int(rng.integers(2**31))))
+        return seeded(estimator, int(rng.integers(2**31)))
 
     def _n_unlabelled(self, n_rows: int) -> int:
         """Blum and Mitchell's `pool_size` is a window that moves along these rows."""
