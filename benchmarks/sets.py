@@ -12,8 +12,8 @@ from askless.data import files, pool
 from askless.data.columns import assign_roles
 from askless.data.featurizer import Featurizer
 
-TUNED_ON = ("sms_spam", "spambase", "pendigits", "trec", "mnist", "banking77")
-SETS = (*TUNED_ON, "mushroom", "ag_news", "adult")
+TUNED_ON = ("sms_spam", "spambase", "mushroom", "pendigits", "trec", "mnist", "banking77")
+SETS = (*TUNED_ON, "ag_news", "adult")
 TARGETS = (0.05, 0.02)
 NOT_FEATURES = ("label", "score", "id")
 

@@ -120,7 +120,7 @@ def own_features(features: Any, pool: Pool) -> Any:
             "Give one row of features for each, in the same order."
         )
     matrix = matrix.reshape(len(pool), math.prod(matrix.shape[1:]))
-    return matrix.tocsr() if sparse.issparse(matrix) else matrix
+    return sparse.csr_array(matrix) if is_sparse else matrix
 
 
 def position(row: object, pool: Pool) -> int:
