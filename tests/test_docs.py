@@ -31,6 +31,13 @@ def test_the_estimators_examples_run_and_learn(name, truth, run_examples):
     assert names["model"].score(names["X"], names[truth]) > 0.8
 
 
+def test_the_examples_of_exact_methods_give_what_their_comments_say(run_examples):
+    names = run_examples("docs/exact-methods.md")
+
+    assert (names["labels"] == (names["new"] @ [2, -1, 1] + 0.5 >= 0)).all()
+    assert names["splitter"].survivors.tolist() == [2]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.optimize import linprog
 
@@ -18,6 +19,7 @@ from askless import events as ev
 from askless.exact import Exact
 from askless.project import codec
 from askless.project.verify import verify
+from askless.simulation import Scores
 from askless.workshop import Workshop
 from tests.pools import Rule
 
@@ -144,7 +146,8 @@ def test_compare_leans_toward_the_positive_class_whichever_is_seen_first(
 
 
 def test_a_failed_spot_check_hands_over_to_the_main_job(rule, caplog):
-    rule.truth[np.argsort(rule.X[:, 0] ** 2 + rule.X[:, 1] ** 2)[-60:]] ^= 1
+    unasked = np.flatnonzero(prove(Rule(), spot_check=False).source == "proved")
+    rule.truth[unasked[np.argsort((rule.X[unasked] ** 2).sum(axis=1))[-60:]]] ^= 1
 
     result = prove(rule, max_error=0.1)
 
@@ -188,6 +191,19 @@ def test_a_faulty_compare_is_caught_even_without_a_spot_check(fault, rule):
     assert result.finding.startswith("The comparisons contradict themselves or the labels")
     assert "proved" not in result.source
     assert sorted(result.answers) == sorted([*known, *rule.rows])
+
+
+@pytest.mark.parametrize("seen", [0, 1])
+def test_a_reversed_compare_does_not_prove_the_other_class_empty(seen, rule):
+    labeler = start(rule, replace(CHEAP, spot_check=False))
+    for row in np.argsort(rule.score if seen else -rule.score)[-3:].tolist():
+        labeler.volunteer(row, seen)
+
+    while labeler.progress.is_exact and not labeler.done:
+        (question,) = labeler.ask()
+        labeler.tell(question, rule.reply(question) ^ is_pair(question))
+
+    assert "lean toward the positive class" in labeler.progress.finding
 
 
 def test_circular_comparisons_are_named(rule, project):
@@ -341,6 +357,7 @@ def test_a_dear_spot_check_is_announced(caplog):
         (lambda X: {"data": pd.DataFrame({"a": X[:, 0], "town": ["Ayr", "Rye"] * 200})}, "'town'"),
         (lambda X: {"data": np.where(X[7, 1] == X, np.nan, X)}, "column '1' has none in row 8"),
         (lambda X: {"data": np.tile(X, 200)}, r"from 1 to \d+ columns, and this data has 400"),
+        (lambda X: {"data": pd.DataFrame({"t": X[:, 0].argsort() + 2**60})}, "'t'.*offset"),
         (lambda X: {"classes": [0, 1, 2]}, "takes two classes"),
         (lambda X: {"classes": ["no", "yes"], "positive": "Yes"}, "Did you mean 'yes'"),
         (lambda X: {"expert": lambda row: "spam"}, "positive="),
@@ -354,6 +371,49 @@ def test_a_dear_spot_check_is_announced(caplog):
 def test_what_exact_mode_cannot_take_is_explained(change, message, rule):
     with pytest.raises(InputError, match=message):
         prove(rule, **change(rule.X))
+
+
+def test_a_compare_may_answer_0_or_1(rule):
+    result = prove(rule, compare=lambda i, j: np.int64(rule.compare(i, j)), spot_check=False)
+
+    assert result.n_comparisons
+    assert np.array_equal(result.labels, rule.truth)
+
+
+def test_counters_and_truths_count_as_numbers_and_a_column_left_out_is_named(rule, caplog):
+    day, flag = np.arange(400), rule.X[:, 1] > 0
+    data = pd.DataFrame({"day": day, "flag": flag.astype(str), "x": rule.X[:, 0]})
+    truth = day / 100 + flag + rule.X[:, 0] > 2.5
+
+    result = exact.label(
+        data.assign(code=[f"L-{i}" for i in day]), truth.item, spot_check=False, random_state=0
+    )
+
+    assert np.array_equal(result.labels, truth)
+    assert set(result.source) == {"expert", "proved"}
+    assert "leave out column 'code'" in caplog.text
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame])
+def test_singles_that_are_too_coarse_for_proofs_go_to_the_main_job(kind, rule):
+    data = kind((rule.X * 10 + 1e6).round().astype(np.float32))
+
+    result = Labeler(data, exact=CHEAP, answers={0: 0, 1: 1}).result()
+
+    assert result.finding.startswith("These numbers are too coarse")
+    assert ("proved" in result.source, result.contradiction) == (False, [])
+
+
+def test_a_misspelt_positive_class_is_named(rule):
+    labeler = start(rule, Exact(positive="Yes"), answers={0: "yes", 1: "no"})
+
+    assert "No answer is 'Yes'" in labeler.progress.finding
+
+
+def test_equal_scores_in_a_file_decide_nothing_since_they_may_be_rounded():
+    scores = Scores(pa.table({"points": [3, 3, 4]}), "points")
+
+    assert [scores(0, 1), scores(0, 2), scores(2, 0)] == [UNSURE, False, True]
 
 
 def test_a_compare_that_returns_a_number_loses_nothing(rule):

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from askless.errors import InputError
 from askless.exact.cone import Cone
 from askless.exact.finite import GreedySplitter
-from askless.exact.frame import MAX_COLUMNS, first_copies, whiten
+from askless.exact.frame import MAX_COLUMNS, first_copies, precision_of, whiten
 from askless.exact.inquiry import Inquiry, Query
 from askless.exact.rational import combine
 from askless.exact.sampling import VersionSpace
@@ -152,6 +152,42 @@ def test_an_expert_who_rounds_on_the_plane_is_asked_there():
 
 
 @pytest.mark.parametrize(
+    ("dtype", "offset", "sign"), [("f4", 0, -1), ("f4", 50, 1), ("f8", 1.7e9, 1)]
+)
+def test_the_tolerance_follows_the_precision_and_the_size_of_the_cells(dtype, offset, sign):
+    tenths = np.random.default_rng(3).integers(0, 12, (600, 3))
+    X = tenths.astype(dtype) * 0.1 + np.array([offset, 0, 0], dtype)
+    scores = sign * (X[:, 0] + 2 * X[:, 1] - X[:, 2] - X.dtype.type(offset + 0.9))
+    assert len(set(scores[tenths @ [1, 2, -1] == 9] >= 0)) == 2
+
+    inquiry = finish(Inquiry(X, compare_cost=None, seed=0), scores)
+
+    assert (inquiry.signs() == np.where(scores >= 0, 1, -1)).all()
+    assert len(inquiry.answers) < 70
+
+
+def test_the_size_bounds_the_terms_of_any_score(rng):
+    X = rng.standard_normal((200, 3)) @ [[1, 5, 0], [0, 1, 0], [0, 0, 1e6]] + [40, -7, 0]
+    Z = np.column_stack([X, np.ones(len(X))])
+    points, _, size = whiten(X)
+    rules = rng.standard_normal((4, 500))
+
+    weights = np.linalg.lstsq(Z, points @ (rules / np.linalg.norm(rules, axis=0)))[0]
+
+    assert size / 3 < (np.abs(Z) @ np.abs(weights)).max() <= size
+
+
+def test_singles_are_recognised_after_a_copy_or_a_trip_through_text(rng):
+    X = rng.standard_normal((50, 2))
+    singles = X.astype(np.float32)
+
+    for each in (singles, singles.round(), singles.tolist(), singles.astype(str).astype(float)):
+        assert precision_of(each) == 2.0**-23
+    for each in (X, X.round(2), X.round(9), (X * 1e7).round(), (X * 64).round() / 64, X * 1e300):
+        assert precision_of(each) == 2.0**-52
+
+
+@pytest.mark.parametrize(
     "clash",
     [
         {Query(0, 1): False, Query(1, 0): False},
@@ -246,13 +282,13 @@ def test_with_noise_the_vote_is_nearly_right_and_nothing_is_proved():
     ("X", "options", "message"),
     [
         ([["a"]], {}, "needs numbers"),
-        ([[1, 2], [3, np.nan]], {}, "Row 1 .* column 1"),
-        ([[np.inf]], {}, "infinite"),
+        ([[1, 2], [3, np.nan]], {}, "column '1' has none in row 2, counting from 1"),
+        ([[np.inf]], {}, "a finite number"),
         ([1, 2], {}, "shape"),
         ([[2**53 + 1]], {}, "offset"),
-        (np.eye(MAX_COLUMNS + 1), {}, f"at most {MAX_COLUMNS} columns"),
+        (np.eye(MAX_COLUMNS + 1), {}, f"from 1 to {MAX_COLUMNS} columns"),
         ([[1]], {"method": "round"}, "Did you mean 'rounds'"),
-        ([[1]], {"compare_cost": 0}, "positive"),
+        ([[1]], {"compare_cost": 0}, "above 0"),
         ([[1]], {"noise": 0.5}, "below 0.5"),
         ([[1]], {"noise": 0.1, "method": "rounds"}, "greedy"),
     ],
@@ -273,7 +309,7 @@ def test_only_columns_that_are_exactly_collinear_are_dropped():
     a, b = np.random.default_rng(0).integers(1, 99, (2, 50)).astype(float)
 
     assert whiten(np.column_stack([a, b, 3 * a - b + 1, 0 * a]))[0].shape == (50, 3)
-    points, error = whiten(np.column_stack([a, b, a / 10 + b]))
+    points, error, _ = whiten(np.column_stack([a, b, a / 10 + b]))
     assert points.T @ points / 50 == pytest.approx(np.eye(4), abs=1e-9)
     assert error < 1e-12
 

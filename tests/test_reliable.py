@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from askless import UNSURE
@@ -68,3 +69,32 @@ def test_mistakes_in_use_are_explained():
         model.fit(X, lambda row: X[row, 0] > 0, lambda i, j: (i + j) % 2)
     with pytest.raises(InputError, match="No linear rule"):
         model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("compare", "message"), [(np.less, "positive class"), (np.subtract, "no answer to a comp")]
+)
+def test_a_compare_that_is_reversed_or_returns_a_number_is_refused(compare, message):
+    X, scores = gaussian_pool(200, 3, pool_rng(0))
+    model = ReliableClassifier(compare_cost=0.2, random_state=0)
+
+    with pytest.raises(InputError, match=message):
+        model.fit(X, lambda row: scores[row] >= 0, lambda i, j: compare(scores[i], scores[j]))
+
+
+def test_a_frame_must_keep_its_columns_in_order():
+    frame = pd.DataFrame({"a": [0, 1, 2], "b": [5, 3, 4]})
+    model = ReliableClassifier().fit(frame, lambda row: row > 0)
+
+    with pytest.raises(InputError, match="as before"):
+        model.predict(frame[["b", "a"]])
+
+
+def test_the_precision_of_the_answered_rows_is_remembered():
+    X = np.float32([[0, 0], [2, 2], [2, 0], [0, 2]])
+    near_the_edge = [[1 + 1e-8, 1]]
+
+    for dtype, sign in [(float, 1), (np.float32, 0)]:
+        model = ReliableClassifier()
+        model.learn(X.astype(dtype), lambda row: row < 3)
+        assert model.signs(near_the_edge).tolist() == [sign]

@@ -44,7 +44,8 @@ def is_comparison(question: int) -> bool:
 
 def verdict_for(answer: object) -> int:
     """Return what the log holds for an answer."""
-    given = bool(answer) if isinstance(answer, np.bool_) else answer
+    is_truth = isinstance(answer, int | np.integer | np.bool_) and int(answer) in (0, 1)
+    given = bool(answer) if is_truth else answer
     for verdict, meaning in ANSWERS.items():
         if given is meaning:
             return int(verdict)

@@ -20,12 +20,12 @@ from askless.catalogue import id_for
 from askless.classes import NO_ANSWER
 from askless.comparisons import is_comparison
 from askless.course import Course
-from askless.data.columns import FEATURE_ROLES
+from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.log import Log
 from askless.project.opening import Opened
-from askless.reasoning import Reasoner, raw_numbers
+from askless.reasoning import Reasoner, columns_in_use, raw_numbers
 from askless.shares import parse_share, percent
 from askless.targets import USUAL_MAX_ERROR, default_max_error
 
@@ -35,6 +35,7 @@ _PRIOR_DRAWS = 30  # The stated noise counts as this many draws, when the stake 
 _FLUKE = 0.001  # A spot check fails when noise would explain its disagreements this rarely.
 _LOST = -1.0  # With a log of the wealth below this, a failed spot check is not carried on.
 DEAR_SPOT_CHECK = 500
+_CHECK_THE_LEAN = "Check that comparisons lean toward the positive class."
 
 
 class Prover:
@@ -50,7 +51,7 @@ class Prover:
     @property
     def columns(self) -> str:
         """The names of the columns on which a proof made now would rest."""
-        columns = self._opened.columns
+        columns = columns_in_use(self._pool, self._opened.columns)
         return ", ".join(columns.names[i] for i in columns.having(*FEATURE_ROLES))
 
     def assume(self, log: Log, exact: premise.Exact | None) -> None:
@@ -72,6 +73,13 @@ class Prover:
             return
         if assumed != log.assumed:
             log.append(assumed)
+            columns = columns_in_use(self._pool, self._opened.columns)
+            for i in columns.having(Role.IDENTIFIER):
+                logger.warning(
+                    "The proofs leave out column %r, which looks like an identifier. If the rule "
+                    "depends on it, turn it into numbers. If not, --ignore it (ignore= in Python).",
+                    columns.names[i],
+                )
 
     def review(self, log: Log) -> list[ev.Event]:
         """Return the events that the answers call for: a conclusion, a refutation, or none."""
@@ -80,11 +88,10 @@ class Prover:
         if log.concluded is not None:
             return _review_spot_check(log)
         if len(classes := premise.classes_at_stake(log)) > 2:
-            names = ", ".join(repr(log.classes.values[i]) for i in classes[:5])
-            return [ev.Refuted(f"Exact mode takes two classes, and there are more: {names}.")]
+            return [ev.Refuted(_why_not_two(log, classes))]
         try:
             reasoner = self._reason(log)
-        except InputError as error:  # The data has been edited since exact mode began.
+        except InputError as error:  # The data is too coarse, or has been edited since.
             return [ev.Refuted(str(error))]
         with threads.suited_to(log.n_rows):
             is_over = not log.waiting and reasoner.next() is None
@@ -236,18 +243,27 @@ def _review_spot_check(log: Log) -> list[ev.Event]:
     return [ev.Refuted(why)]
 
 
+def _why_not_two(log: Log, classes: list[int]) -> str:
+    positive, *others = (repr(log.classes.values[i]) for i in classes[:5])
+    why = f"Exact mode takes two classes, and there are more: {positive}, {', '.join(others)}."
+    if len(others) > 2 or classes[0] in log.questions["answer"]:
+        return why
+    return f"{why} No answer is {positive}. Name the positive class as the expert spells it."
+
+
 def _why_not_linear(questions: list[int], reasoner: Reasoner) -> str:
     if set(map(reasoner.query, questions)) & set(reasoner.controls()):
         return (
             "The comparisons contradict themselves or the labels: two rows of different classes "
-            "were put in the wrong order. Check that comparisons lean toward the positive class."
+            f"were put in the wrong order. {_CHECK_THE_LEAN}"
         )
     if all(map(is_comparison, questions)):
         return (
             f"{len(questions)} of the comparisons contradict each other, or fit no linear rule. "
             "If some answers may be wrong, state the noise."
         )
-    return (
+    why = (
         f"No linear rule fits the answers: {len(questions)} of them rule out every one. The rule "
         "is not linear in these columns, or a label or a comparison was answered wrongly."
     )
+    return f"{why} {_CHECK_THE_LEAN}" if any(map(is_comparison, questions)) else why

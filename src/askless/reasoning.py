@@ -1,5 +1,7 @@
 """What follows from a log's answers if the rule is linear. It works on the raw numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,51 +10,64 @@ from askless import premise
 from askless.arrays import Floats, Ints, Mask
 from askless.classes import CANNOT_TELL, NO_ANSWER
 from askless.comparisons import Verdict, is_comparison
-from askless.data.columns import FEATURE_ROLES, Role, numbers
+from askless.data.columns import FEATURE_ROLES, Columns, Role, numbers, words
 from askless.data.pool import Pool
 from askless.errors import InputError
-from askless.exact.inquiry import MAX_COLUMNS, Inquiry, Query
+from askless.exact import frame
+from askless.exact.answers import controls
+from askless.exact.inquiry import Inquiry, Query
 from askless.log import Log
 from askless.project.opening import Opened
 
-_OR_LEAVE = "or use the main job, which takes any data"
+_TRUTHS = {"true": 1, "false": 0, "": np.nan}
 
 
-def raw_numbers(pool: Pool, opened: Opened) -> Floats:
-    """Return the columns in use as a matrix, in the order of the log's rows."""
-    columns, cells = opened.columns, pool.cells
+def columns_in_use(pool: Pool, columns: Columns) -> Columns:
+    """Count numbers that look like identifiers too: the ages 18, 19, 20 ... look like one.
+
+    A column that the rule ignores costs a few questions. One that is left out costs wrong proofs.
+    """
+    roles = list(columns.roles)
+    for i in columns.having(Role.IDENTIFIER):
+        values = numbers(pool.cells.column(i))
+        if values is not None and np.isfinite(values).all() and frame.is_unrounded(values):
+            roles[i] = Role.NUMBER
+    return replace(columns, roles=tuple(roles))
+
+
+def raw_numbers(pool: Pool, opened: Opened) -> tuple[Floats, float]:
+    """Return the columns in use as a matrix in the order of the log's rows, and their precision."""
+    columns, cells = columns_in_use(pool, opened.columns), pool.cells
     used = columns.having(*FEATURE_ROLES) or columns.having(Role.CONSTANT)[:1]
-    if not 0 < len(used) <= MAX_COLUMNS:
-        raise InputError(
-            f"Exact mode takes from 1 to {MAX_COLUMNS} columns, and this data has {len(used):,}. "
-            f"Leave some out with --ignore (ignore= in Python), {_OR_LEAVE}."
-        )
+    frame.require_width(len(used))
     if isinstance(cells, pa.Table):
         matrix = np.column_stack([_column(cells, i, columns.roles[i]) for i in used])
+        kinds = [kind for i in used if pa.types.is_floating(kind := cells.column(i).type)]
+        types = [np.dtype(f"f{kind.bit_width // 8}") for kind in kinds]
     else:
-        matrix = cells if len(used) == cells.shape[1] else cells[:, used]
-        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    if len(gaps := np.argwhere(~np.isfinite(matrix))):
-        row, column = gaps[0]
-        raise InputError(
-            f"Exact mode needs a finite number in every cell, and column "
-            f"{columns.names[used[column]]!r} has none in row {row + 1:,}, counting from 1. Fill "
-            f"in what is missing, --ignore the column (ignore= in Python), {_OR_LEAVE}."
-        )
-    return np.asarray(Pool(matrix).take(opened.order).cells, float)
+        matrix, types = cells if len(used) == cells.shape[1] else cells[:, used], [cells.dtype]
+    matrix = frame.checked(matrix, [columns.names[i] for i in used])
+    return Pool(matrix).take(opened.order).cells, max(map(frame.step_of, types), default=0)
 
 
 def _column(table: pa.Table, i: int, role: Role) -> Floats:
-    column = table.column(i)
+    column, name = table.column(i), table.column_names[i]
     if role is Role.CONSTANT:
         return np.zeros(len(column))
-    values = numbers(column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column)
-    if values is None:
+    if pa.types.is_boolean(column.type):
+        column = column.cast(pa.int8())
+    if (values := numbers(column)) is not None:
+        if pa.types.is_integer(column.type):
+            frame.require_unrounded(name, values)
+        return values
+    coded = words(column).dictionary_encode()
+    if not set(spellings := coded.dictionary.to_pylist()) <= _TRUTHS.keys():
         raise InputError(
-            f"Exact mode needs numbers, and column {table.column_names[i]!r} holds text. Turn it "
-            f"into numbers, --ignore it (ignore= in Python), {_OR_LEAVE}."
+            f"Exact mode needs numbers, and column {name!r} holds text. Turn it into numbers, "
+            f"--ignore it (ignore= in Python), {frame.OR_LEAVE}."
         )
-    return values
+    truths: Floats = np.array([_TRUTHS[word] for word in spellings], float)[coded.indices]
+    return truths
 
 
 class Reasoner:
@@ -60,12 +75,14 @@ class Reasoner:
 
     def __init__(self, pool: Pool, opened: Opened, log: Log) -> None:
         assert log.assumed is not None
+        X, precision = raw_numbers(pool, opened)
         self._inquiry = Inquiry(
-            raw_numbers(pool, opened),
+            X,
             method=log.assumed.method,
             compare_cost=log.assumed.compare_cost,
             noise=log.assumed.noise,
             seed=log.seed,
+            precision=precision,
         )
         self._log, self._version, self._n_read = log, log.version, 0
         self._questions: dict[Query, int] = {}  # Those whose answers the inquiry has heard.
@@ -78,18 +95,13 @@ class Reasoner:
     def next(self) -> Query | None:
         """Return the query to ask now. It stays the same until it is answered or set aside."""
         inquiry = self._informed()
-        self._next = self._next or [self._control() or inquiry.next()]
+        self._next = self._next or [self._control() or inquiry.next() or inquiry.far_side()]
         return self._next[0]
 
     def controls(self) -> list[Query]:
-        """Return comparisons that the labels decide: one row of each class, both ways round.
-
-        Other questions are chosen because either answer fits, so a faulty `compare` never shows.
-        """
         log, classes = self._log, premise.classes_at_stake(self._log)
         rows, answers = log.answers()
-        pair = [int(row) for label in classes for row in rows[answers == label][:1]]
-        return [Query(*pair[::-1]), Query(*pair)] if len(pair) == 2 else []
+        return controls([int(row) for label in classes for row in rows[answers == label][:1]])
 
     def set_aside(self, query: Query) -> None:
         """Carry on without the answer to a query, which may still come."""

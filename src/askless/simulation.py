@@ -66,7 +66,10 @@ class Truth:
 
 
 class Scores:
-    """Answers comparisons from one column of numbers. An empty cell answers "cannot tell"."""
+    """Answers comparisons from one column of numbers.
+
+    An empty cell answers "cannot tell". So do equal cells, since a file's scores are often rounded.
+    """
 
     def __init__(self, table: pa.Table, name: str) -> None:
         self.name = table.column_names[find_column(table.column_names, name)]
@@ -76,7 +79,7 @@ class Scores:
 
     def __call__(self, row: int, other: int) -> Any:
         pair = self.values[[row, other]]
-        return UNSURE if np.isnan(pair).any() else pair[0] >= pair[1]
+        return UNSURE if np.isnan(pair).any() or pair[0] == pair[1] else pair[0] > pair[1]
 
 
 def refuse_as_features(answering: list[str], names: list[str], use: Mapping[str, str]) -> None:

@@ -22,6 +22,14 @@ class Query:
     other: int | None = None
 
 
+def controls(rows: list[int]) -> list[Query]:
+    """Return comparisons that the labels decide: one row of each class, both ways round.
+
+    Other questions are chosen because either answer fits, so a faulty `compare` never shows.
+    """
+    return [Query(*rows[::-1]), Query(*rows)] if len(rows) == 2 else []
+
+
 class Orderings:
     """Each answer puts the score of `higher` at or above that of `lower`. Either may be `ZERO`.
 

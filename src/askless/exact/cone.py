@@ -23,6 +23,7 @@ Signs = NDArray[np.int8]
 _WIDENING = 1.4
 _MAX_WIDENINGS = 30
 _MAX_WITNESSES = 1000
+_NARROW = 1e-8  # So few rows lie within this much slack that a generous margin costs nothing.
 
 
 class Cone:
@@ -37,9 +38,7 @@ class Cone:
         self._system = np.vstack([normals.T, np.full(n_answers, self.give)])
         # anchor @ rule is the 1-norm of normals @ rule, but for terms above -give, and so is at
         # least `_lift`. If that is positive, a target that can spare some anchor has a margin.
-        self._anchor = normals.sum(axis=0)
-        least = np.linalg.svd(normals, compute_uv=False)[-1] if n_answers >= width else 0
-        self._lift = least - 3 * n_answers * self.give
+        self._anchor, self._lift = _anchored(normals, self.give)
         self._witnesses = np.empty((0, width))
 
     @cached_property
@@ -78,9 +77,14 @@ class Cone:
         is_forced[is_forced] = is_near = gaps <= allowances
         is_proved = np.zeros(len(points), bool)
         if self._lift > 0:
-            margins = 16 * allowances[is_near]
-            spared = targets[is_forced] - np.outer(margins / self._lift, self._anchor)
-            is_proved[is_forced] = margins > 2 * sum(self._shortfall(spared))
+            left, margins = np.flatnonzero(is_forced), 16 * allowances[is_near]
+            is_proved[left] = margins > 2 * self._needs(targets[left], margins)
+            margins = allowances[is_near]
+            for _ in range(3 if self._slack > _NARROW else 0):
+                is_left = ~is_proved[left]
+                left, margins = left[is_left], 1.1 * margins[is_left]
+                needs = self._needs(targets[left], margins)
+                is_proved[left], margins = margins > 1.01 * needs, needs
         return signs * is_forced, is_proved
 
     def sweep(self, points: Floats) -> Signs:
@@ -127,6 +131,11 @@ class Cone:
         floor = 2 * (self._slack + self._radius * error) / self._lift
         return inverse, prices.reshape(2, -1), floor
 
+    def _needs(self, targets: Floats, margins: Floats) -> Floats:
+        """Spare each target's margin. It is proved if that margin exceeds what is returned."""
+        gaps, allowances = self._shortfall(targets - np.outer(margins / self._lift, self._anchor))
+        return gaps + allowances
+
     def _shortfall(self, targets: Floats, *, keep_witnesses: bool = False) -> tuple[Floats, Floats]:
         """Return gaps and allowances such that target @ rule >= slack - gap - allowance."""
         weights = np.zeros((len(targets), len(self.normals)))
@@ -143,3 +152,16 @@ class Cone:
             found = found[(found @ self.normals.T).min(axis=1, initial=0) > -self.give]
             self._witnesses = np.vstack([found, self._witnesses])[:_MAX_WITNESSES]
         return gaps, allowances
+
+
+def _anchored(normals: Floats, give: float) -> tuple[Floats, float]:
+    """Return a sum of normals, and a bound below its score under every rule.
+
+    Late answers lie near the plane, and add more give than lift. They are left out if it matters.
+    """
+    n_answers, width = normals.shape
+    least = np.linalg.svd(normals, compute_uv=False)[-1] if n_answers >= width else 0
+    whole = normals.sum(axis=0), least - 3 * n_answers * give
+    if n_answers < 2 * width or give < _NARROW or whole[1] > 0.9 * least:
+        return whole
+    return max(whole, _anchored(normals[: 2 * n_answers // 3], give), key=lambda each: each[1])

@@ -1,5 +1,6 @@
 """From the user's rows to well-scaled points on which exactly the same rules are linear."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,20 @@ from askless.exact.rational import as_integers, combine
 
 MAX_COLUMNS = 30
 EPSILON = float(np.finfo(float).eps)
+OR_LEAVE = "or use the main job, which takes any data"
 _COLLINEAR = 1e-6
+_N_INSPECTED = 5000
 
 
-def checked(X: Any) -> Floats:
+def require_width(n_columns: int) -> None:
+    if not 0 < n_columns <= MAX_COLUMNS:
+        raise InputError(
+            f"Exact mode takes from 1 to {MAX_COLUMNS} columns, and this data has {n_columns:,}. "
+            f"Drop or --ignore those that the rule does not use, {OR_LEAVE}."
+        )
+
+
+def checked(X: Any, names: Sequence[str] | None = None) -> Floats:
     """Return `X` as a matrix of finite doubles, or say why exact mode cannot take it."""
     try:
         given = np.asarray(X.toarray() if sparse.issparse(X) else X)
@@ -23,20 +34,52 @@ def checked(X: Any) -> Floats:
         raise InputError(f"Exact mode needs numbers ({error}). Encode or drop the rest.") from None
     if rows.ndim != 2 or not rows.size:
         raise InputError(f"X has shape {rows.shape}. Pass a matrix with rows and columns.")
-    if rows.shape[1] > MAX_COLUMNS:
-        raise InputError(
-            f"Exact mode takes at most {MAX_COLUMNS} columns, and there are {rows.shape[1]}. "
-            "Keep only those that the rule uses."
-        )
+    require_width(rows.shape[1])
+    names = names or [str(j) for j in range(rows.shape[1])]
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise InputError(
-            f"Row {row} has a missing or infinite value in column {column}, and exact mode needs "
-            "a number in every cell. Fill it in, or drop the row or the column."
+            f"Exact mode needs a finite number in every cell, and column {names[column]!r} has "
+            f"none in row {row + 1:,}, counting from 1. Fill in what is missing, drop or --ignore "
+            f"the column, {OR_LEAVE}."
         )
-    if given.dtype.kind in "iu" and np.abs(rows).max() >= 2**53:
-        raise InputError("Whole numbers from 2**53 up would be rounded. Subtract an offset first.")
+    if given.dtype.kind in "iu":
+        for name, column in zip(names, rows.T, strict=True):
+            require_unrounded(name, column)
     return rows
+
+
+def is_unrounded(whole_numbers: Floats) -> bool:
+    return not (np.abs(whole_numbers) >= 2**53).any()
+
+
+def require_unrounded(name: str, whole_numbers: Floats) -> None:
+    if not is_unrounded(whole_numbers):
+        raise InputError(
+            f"Column {name!r} has whole numbers from 2**53 up, which would be rounded. Subtract "
+            "an offset first, or drop or --ignore the column."
+        )
+
+
+def step_of(dtype: np.dtype[Any]) -> float:
+    """Return the relative step between the results of arithmetic on this type."""
+    return max(float(np.finfo(dtype).eps), EPSILON) if dtype.kind == "f" else EPSILON
+
+
+def precision_of(X: Any) -> float:
+    """Return the relative step between the numbers of `X`, in which a rule may well be computed."""
+    X = X.toarray() if sparse.issparse(X) else np.asarray(X)
+    is_single = any(map(_were_singles, X[:_N_INSPECTED].astype(float).T))
+    return max(step_of(X.dtype), step_of(np.dtype(np.float32 if is_single else float)))
+
+
+def _were_singles(column: Floats) -> bool:
+    """Recognise singles that were copied into doubles, or written out and read back as doubles."""
+    fractions = column[(column % 1 != 0) & (np.abs(column) < 2**24)][:100]
+    singles = fractions.astype(np.float32)
+    is_long = any(float(f"{value:.7g}") != value for value in fractions)
+    is_copied = (singles == fractions).all() and (singles.view(np.uint32) % 16).any()
+    return is_long and bool(is_copied or (singles.astype(str).astype(float) == fractions).all())
 
 
 def first_copies(X: Floats) -> Ints:
@@ -53,15 +96,17 @@ def first_copies(X: Floats) -> Ints:
     return first
 
 
-def whiten(X: Floats) -> tuple[Floats, float]:
-    """Return points, and how far rounding may have moved any of them.
+def whiten(X: Floats) -> tuple[Floats, float, float]:
+    """Return points, how far rounding may have moved any of them, and the size of a score's terms.
 
     But for that rounding, the scores X @ w + b are exactly the scores points @ rule. The points'
     columns are orthonormal on average, so |rule| is the root mean square of the scores.
+    For |rule| = 1 the size bounds |x| @ |w| + |b|, unless collinear columns cancel each other.
     """
     columns = np.ones((len(X), X.shape[1] + 1), order="F")
     gram = np.eye(X.shape[1] + 1)
     kept: list[int] = []
+    squares, offset = np.zeros(len(X)), 0.0  # Of the rows and their mean, in standard deviations.
 
     def place(column: Floats) -> float:
         """Put a column after the kept ones, and measure how independent they all are."""
@@ -75,7 +120,11 @@ def whiten(X: Floats) -> tuple[Floats, float]:
         if column.min() == column.max():
             continue
         column = np.ldexp(column, -np.frexp(np.abs(column).max())[1])
-        if place(column - column.mean()) < _COLLINEAR:
+        centred = column - (mean := column.mean())
+        variance = centred @ centred / len(X)
+        squares += column**2 / variance
+        offset += mean**2 / variance
+        if place(centred) < _COLLINEAR:
             column = _remainder(X, kept, j, columns[:, : len(kept) + 1])
             if not column.any():
                 continue
@@ -89,7 +138,9 @@ def whiten(X: Floats) -> tuple[Floats, float]:
     # Each entry of `columns` was rounded twice, and the product rounds `width` times more.
     largest = np.maximum(columns.max(axis=0), -columns.min(axis=0))
     error = (width + 2) * EPSILON * np.linalg.norm(largest @ np.abs(transform))
-    return columns @ transform, float(error)
+    steepest = 1 / np.sqrt(max(variances[0], EPSILON))
+    size = 1 + steepest * (np.sqrt(squares.max()) + np.sqrt(offset))
+    return columns @ transform, float(error), float(size)
 
 
 def _remainder(X: Floats, kept: list[int], j: int, span: Floats) -> Floats:

@@ -7,19 +7,20 @@ from numpy.typing import ArrayLike
 
 from askless import threads
 from askless.arrays import Ints, Mask
-from askless.errors import InputError, suggest
+from askless.errors import InputError
 from askless.exact import noisy
 from askless.exact.answers import Query
 from askless.exact.cone import Signs
-from askless.exact.frame import MAX_COLUMNS, checked
+from askless.exact.frame import OR_LEAVE, checked, precision_of
 from askless.exact.greedy import N_COMPARED, Committee
 from askless.exact.proof import N_PROBES, Proofs
 from askless.exact.rounds import Rounds
+from askless.premise import Exact
 
-__all__ = ["MAX_COLUMNS", "METHODS", "Inquiry", "Query"]
+__all__ = ["Inquiry", "Query"]
 
-METHODS = ("greedy", "rounds")
 _N_RULES = 1000
+_HOPELESS = 0.01  # With a tolerance above this, most rows would have to be asked.
 _N_CANDIDATES = 40_000
 _N_SURVEYED = 10_000
 
@@ -31,7 +32,8 @@ class Inquiry:
     zero, and to compare rows by >= on their scores. `compare_cost` is the price of a comparison
     in labels, or None for labels only. With `noise`, the chance that an answer is wrong, nothing
     is proved and the result is the `vote`. `n_probes` is how many rows on a knife edge are asked,
-    to see whether the expert rounds, before the rest of them are proved.
+    to see whether the expert rounds, before the rest of them are proved. `precision` is the
+    relative step between the numbers that `X` was made from, if they were coarser than its own.
 
     >>> inquiry = Inquiry([[1], [2], [3], [4], [5]], compare_cost=None, seed=0)
     >>> while query := inquiry.next():
@@ -49,16 +51,16 @@ class Inquiry:
         noise: float = 0,
         seed: int,
         n_probes: int = N_PROBES,
+        precision: float = 0,
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f"There is no method {method!r}. {suggest(method, METHODS)}")
-        if compare_cost is not None and not 0 < compare_cost < np.inf:
-            raise InputError(f"compare_cost is {compare_cost}. Give a positive number of labels.")
-        if not 0 <= noise < 0.5:
-            raise InputError(f"noise is {noise}. Give a chance of at least 0 and below 0.5.")
-        if noise and method != "greedy":
-            raise InputError("Sorting needs answers that are right. With noise, use 'greedy'.")
-        self._proofs = Proofs(checked(X), n_probes)
+        Exact(method=method, compare_cost=compare_cost, noise=noise)  # Refuses what is meaningless.
+        self._proofs = Proofs(checked(X), max(precision, precision_of(X)), n_probes)
+        if self._proofs.tolerance > _HOPELESS and not noise:
+            raise InputError(
+                "These numbers are too coarse for proofs: in single or half precision, rounding "
+                "could move a score by over 1% of the usual size. If the rule is computed in "
+                f"doubles, pass doubles, less any large offset, {OR_LEAVE}."
+            )
         self._method, self._compare_cost, self._noise = method, compare_cost, noise
         self._seed = seed
         self._order: Ints = np.random.default_rng(seed).permutation(len(self._proofs.X))
@@ -88,6 +90,21 @@ class Inquiry:
         if query is not None and query in self._skipped:
             return Query(self._unskipped_copies(query.row)[0])
         return query
+
+    def far_side(self) -> Query | None:
+        """Return a control for when the proofs rest on comparisons, and one class has been seen.
+
+        Comparisons that lean the wrong way lead the search away from the other class, and prove
+        it empty. It then lies where they are surest of the class seen, so ask for that label.
+        """
+        proofs = self._proofs
+        labels = [answer for query, answer in proofs.answers.items() if query.other is None]
+        is_due = len(set(labels)) == 1 and len(labels) < len(proofs.answers)
+        if not is_due or self._noise or self.contradiction:
+            return None
+        scores = proofs.points @ proofs.evidence.slopes.space.centre
+        query = Query(int(scores.argmax() if labels[0] else scores.argmin()))
+        return None if query in proofs.answers or query in self._skipped else query
 
     def tell(self, query: Query, answer: bool) -> None:
         """Take the answer to any question. A second answer replaces the first."""
@@ -120,7 +137,7 @@ class Inquiry:
         return np.where(known, known > 0, vote)
 
     def reasons(self, row: int) -> list[Query]:
-        """Return the few answers that force a row's label, or none if it is not proved."""
+        """Return the few answers that force a row's label, or none if it is not forced."""
         self._require_rows(Query(row))
         if Query(row) in self._proofs.answers:
             return [Query(row)]
@@ -131,8 +148,8 @@ class Inquiry:
         self._left, self._n_at_sweep, self._sampled = self._order, 0, None
         self._rounds: Iterator[Query] = iter(())
         if self._method == "rounds":
-            compares = self._compare_cost is not None
-            rounds = Rounds(proofs.X, self._order, proofs.answers, self._skipped, compares=compares)
+            told, compares = (proofs.answers, self._skipped), self._compare_cost is not None
+            rounds = Rounds(proofs.X, proofs.precision, self._order, *told, compares=compares)
             self._rounds = iter(rounds)
         if self._noise:
             rng = np.random.default_rng([self._seed, 1])

@@ -2,7 +2,8 @@
 
 Most rows are proved with a margin that covers our rounding and the expert's. A row on a knife
 edge, such as a grid point between two answered ones, has no margin. It is proved in whole numbers,
-but only once the expert has been seen to answer such rows as an exact rule would.
+but only once the expert has been seen to answer such rows as an exact rule would, and never
+in single precision, where too few of them may be misjudged for that to show.
 """
 
 from functools import cached_property
@@ -12,10 +13,11 @@ import numpy as np
 from askless.arrays import Floats, Ints, Mask
 from askless.exact.answers import ZERO, Orderings, Query
 from askless.exact.cone import Cone, Signs
-from askless.exact.frame import first_copies, whiten
+from askless.exact.frame import EPSILON, first_copies, whiten
 from askless.exact.rational import Integers, as_integers, combine
 
-TOLERANCE = 1e-10  # The expert's own rounding, as a share of the root mean square score.
+# The expert's own rounding, as a share of the root mean square score.
+MIN_TOLERANCE, MAX_TOLERANCE = 1e-10, 1e-3
 N_PROBES = 100
 _OPEN, _EDGE, _EXACT, _FIRM = range(4)
 _BULK = 2**15
@@ -32,12 +34,12 @@ class _Evidence:
         # The rules that fit the comparisons alone, shifted to a mean score of zero.
         is_comparison = [query.other is not None for query in proofs.answers]
         level = [proofs.mean, -proofs.mean]
-        self._slopes = proofs.cone_of(np.vstack([self.cone.normals[is_comparison], *level]))
+        self.slopes = proofs.cone_of(np.vstack([self.cone.normals[is_comparison], *level]))
 
     @cached_property
     def contradiction(self) -> list[Query] | None:
         """An exact conflict counts only if rounding cannot explain it, in scores that vary."""
-        is_hopeless = self.cone.is_empty() or self._slopes.is_empty()
+        is_hopeless = self.cone.is_empty() or self.slopes.is_empty()
         return self.orderings.cycle() or (self.conflict if is_hopeless else None)
 
     @cached_property
@@ -74,13 +76,19 @@ class Proofs:
     """The answers about the rows of `X`, and the labels proved from them so far.
 
     Work is done on request and kept. Methods that take rows want the `first` of any copies.
+    `precision` is the relative step between the numbers with which the expert computes.
     """
 
-    def __init__(self, X: Floats, n_probes: int = N_PROBES) -> None:
+    def __init__(self, X: Floats, precision: float, n_probes: int = N_PROBES) -> None:
         self.X, self.first, self._n_probes = X, first_copies(X), n_probes
-        self.points, error = whiten(X)
+        self.points, error, size = whiten(X)
+        self.precision, self.is_coarse = precision, precision > EPSILON
+        # Each term of a score passes through at most d + 2 roundings, of half a step each.
+        self.tolerance = max((X.shape[1] + 2) * precision / 2 * size, MIN_TOLERANCE)
+        if not self.is_coarse:  # Doubles that differ only in their last bits are meant exactly.
+            self.tolerance = min(self.tolerance, MAX_TOLERANCE)
         self.mean = self.points.mean(axis=0)
-        self._slack = TOLERANCE + error
+        self._slack = self.tolerance + error
         self._radius = float(np.sqrt(np.einsum("ij,ij->i", self.points, self.points).max()))
         self.answers: dict[Query, bool] = {}
         self._is_first = self.first == np.arange(len(X))
@@ -145,7 +153,7 @@ class Proofs:
             self._edges_may_have_moved = self._has_probed = False
         is_left: Mask = np.isin(self._standing[rows], (_EDGE, _EXACT)) & (self._given[rows] == 0)
         rows = rows[is_left]
-        if not len(rows) or not self._expert_is_exact():
+        if not len(rows) or self.is_coarse or not self._expert_is_exact():
             return rows
         return self._prove_exactly(rows[self._standing[rows] == _EDGE])
 
@@ -172,7 +180,8 @@ class Proofs:
         for query in self.answers:
             if query.other is None and self.first[query.row] == self.first[row]:
                 return [query]
-        sign = int(self.signs(np.array([row]))[0])
+        self.find_open(self.first[[row]], 1)
+        sign = int(self._sides[self.first[row]])
         return self.evidence.reasons(row, sign) if sign else []
 
     def _forget(self) -> None:

@@ -1,17 +1,18 @@
 """A classifier that says "I don't know" rather than risk a mistake."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from askless.arrays import Floats
-from askless.classes import UNSURE
+from askless.classes import CANNOT_TELL, UNSURE, is_blank
+from askless.comparisons import Verdict, verdict_for
 from askless.errors import InputError
-from askless.exact.answers import Query
+from askless.exact.answers import Query, controls
 from askless.exact.cone import Signs
-from askless.exact.frame import checked
+from askless.exact.frame import checked, precision_of
 from askless.exact.inquiry import Inquiry
 from askless.exact.proof import Proofs
 
@@ -56,16 +57,21 @@ class ReliableClassifier:
         rows = checked(X)
         seed = int(np.random.default_rng(self.random_state).integers(2**63))
         cost = None if compare is None else self.compare_cost
-        inquiry = Inquiry(rows, method=self.method, compare_cost=cost, seed=seed)
+        precision = precision_of(X)
+        inquiry = Inquiry(
+            rows, method=self.method, compare_cost=cost, seed=seed, precision=precision
+        )
         self._reset()
+        self._precision, self._names = precision, _names_of(X)
         try:
-            while query := inquiry.next():
+            for query in _questions(inquiry):
                 if compare is None or query.other is None:
-                    answer: Any = self._is_positive(expert(query.row))
+                    answer = self._is_positive(expert(query.row))
                 else:
-                    answer = compare(query.row, query.other)
+                    verdict = verdict_for(compare(query.row, query.other))
+                    answer = None if verdict == CANNOT_TELL else verdict != Verdict.SECOND
                 self.n_answers_ += 1
-                if answer is UNSURE or answer is None:
+                if answer is None:
                     inquiry.skip(query)
                 else:
                     inquiry.tell(query, answer)
@@ -80,6 +86,7 @@ class ReliableClassifier:
         This is "knows what it knows" learning. Call it again as more rows arrive.
         """
         proofs, start = self._proofs_with(X), len(self._rows)
+        self._precision, self._names = proofs.precision, self._names or _names_of(X)
         signs = np.zeros(len(proofs.X), np.int8)
         row, look = start, 1
         try:
@@ -115,11 +122,13 @@ class ReliableClassifier:
     def _reset(self) -> None:
         self.n_answers_ = 0
         self._rows: Floats = np.empty((0, 0))
+        self._precision = 0.0
+        self._names = []
         self._answers: dict[Query, bool] = {}
         self._classes: dict[int, Any] = {0: UNSURE}
 
     def _is_positive(self, label: Any) -> bool | None:
-        if label is UNSURE or label is None or label != label:
+        if label is UNSURE or is_blank(label):
             return None
         is_positive = bool(label == self.positive)
         if (known := self._classes.setdefault(1 if is_positive else -1, label)) != label:
@@ -148,16 +157,35 @@ class ReliableClassifier:
         rows = checked(X)
         if len(self._rows) and rows.shape[1] != (width := self._rows.shape[1]):
             raise InputError(f"X has {rows.shape[1]} columns. Pass the same {width} as before.")
-        proofs = Proofs(np.vstack([self._rows, rows]) if len(self._rows) else rows)
+        if self._names and _names_of(X) not in ([], self._names):
+            raise InputError(f"X has the columns {_names_of(X)}. Pass {self._names}, as before.")
+        rows = np.vstack([self._rows, rows]) if len(self._rows) else rows
+        proofs = Proofs(rows, max(self._precision, precision_of(X)))
         for query, answer in self._answers.items():
             proofs.tell(query, answer)
         _require_no(proofs.evidence.contradiction)
         return proofs
 
 
+def _names_of(X: Any) -> list[str]:
+    return [str(name) for name in getattr(X, "columns", ())]
+
+
+def _questions(inquiry: Inquiry) -> Iterator[Query]:
+    """Yield questions until every row is proved, and then the controls if any were compared."""
+    yield from iter(inquiry.next, None)
+    if query := inquiry.far_side():
+        yield query
+    answers = inquiry.answers
+    if any(query.other is not None for query in answers) and not inquiry.contradiction:
+        rows = {answer: query.row for query, answer in answers.items() if query.other is None}
+        yield from (query for query in controls([*rows.values()]) if query not in answers)
+
+
 def _require_no(contradiction: list[Query] | None) -> None:
     if contradiction:
         raise InputError(
             f"No linear rule fits {len(contradiction)} of the expert's answers, so nothing can be "
-            "proved. Add columns that make the rule linear and fit again, or use askless.label."
+            "proved. Check that any compare leans toward the positive class, add columns that make "
+            "the rule linear and fit again, or use askless.label."
         )

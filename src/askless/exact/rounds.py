@@ -21,13 +21,14 @@ class Rounds:
     def __init__(
         self,
         X: Floats,
+        precision: float,
         order: Ints,
         answers: Mapping[Query, bool],
         skipped: Set[Query],
         *,
         compares: bool,
     ) -> None:
-        self._proofs, self._order = Proofs(X), order
+        self._proofs, self._order = Proofs(X, precision), order
         self._answers, self._skipped, self._compares = answers, skipped, compares
 
     def __iter__(self) -> Iterator[Query]:

@@ -98,7 +98,7 @@ def pool_map(result: Result, job: Summary) -> Map | None:
 def _points(job: Job, rows: Ints) -> Floats:
     if not job.log.is_exact:
         return job.workshop.tools().learner.roster.smooth[rows]
-    points = raw_numbers(job.pool, job.opened)[rows]
+    points = raw_numbers(job.pool, job.opened)[0][rows]
     spread = points.std(axis=0)
     return np.asarray(points / np.where(spread > 0, spread, 1))
 

@@ -16,6 +16,7 @@ from askless.audit.certificate import promise
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
 from askless.events import Assumed
+from askless.reasoning import columns_in_use
 from askless.report import history
 from askless.result import Job, Result, Stop
 
@@ -129,7 +130,7 @@ def summarise(result: Result) -> Summary:
         is_exact=log.is_exact,
         is_proved=log.proves and log.concluded is not None,
         finding=result.finding,
-        n_features=len(result.job.opened.columns.having(*FEATURE_ROLES)),
+        n_features=_n_features(result.job),
         seed=log.seed,
         confidence=log.target.confidence,
         max_error=ledger.max_error(log) if is_settled else None,
@@ -183,6 +184,12 @@ def _riskiest(result: Result) -> list[RiskyRow]:
         label, confidence = str(result.labels[row]), float(result.confidence[row])
         riskiest.append(RiskyRow(row + 1, shown, len(cells) - len(shown), label, confidence))
     return riskiest
+
+
+def _n_features(job: Job) -> int:
+    roles = job.opened.columns
+    used = columns_in_use(job.pool, roles) if job.log.is_exact else roles
+    return len(used.having(*FEATURE_ROLES))
 
 
 def _cells(job: Job, row: int) -> dict[str, str]:
