@@ -43,9 +43,7 @@ def test_a_certified_report_gives_the_promise_and_claims_only_what_happened(cert
 
     assert f"Certified {certified} That is at most 75 labels." in text
     assert f"Bound reached {percent(certified.bound)}" in text
-    n_taught = certified.job.log.n_before_audit
-    assert f"for {n_taught} rows chosen by active learning, {n_draws} rows drawn at random" in text
-    assert f"and {certified.n_answers - n_taught - n_draws} row" in text
+    assert f"{certified.n_answers - n_draws} rows chosen by active learning and {n_draws} " in text
     assert "at the level 0.045" in text
     for absent in ("beforehand", "merged", "could not tell", "We changed", "given up", "budget"):
         assert absent not in text

@@ -160,7 +160,8 @@ class Labeler:
     @property
     def columns(self) -> Columns:
         """What each column was taken to hold. Print it for a summary in one line."""
-        return self._opened.columns
+        with self._journal.reading() as log:
+            return self._prover.roles if log.is_exact else self._opened.columns
 
     @property
     def classes(self) -> list[Any]:

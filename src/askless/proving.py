@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from scipy.special import bdtrc
@@ -20,7 +21,7 @@ from askless.catalogue import id_for
 from askless.classes import NO_ANSWER
 from askless.comparisons import is_comparison
 from askless.course import Course
-from askless.data.columns import FEATURE_ROLES, Role
+from askless.data.columns import FEATURE_ROLES, Columns, Role
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.log import Log
@@ -48,11 +49,14 @@ class Prover:
         self._stamp: tuple[object, ...] = ()
         self._said: ev.Refuted | None = None
 
+    @cached_property
+    def roles(self) -> Columns:
+        return columns_in_use(self._pool, self._opened.columns)
+
     @property
     def columns(self) -> str:
         """The names of the columns on which a proof made now would rest."""
-        columns = columns_in_use(self._pool, self._opened.columns)
-        return ", ".join(columns.names[i] for i in columns.having(*FEATURE_ROLES))
+        return ", ".join(self.roles.names[i] for i in self.roles.having(*FEATURE_ROLES))
 
     def assume(self, log: Log, exact: premise.Exact | None) -> None:
         """Enter exact mode, change its settings, or note that its columns have changed."""
@@ -73,12 +77,11 @@ class Prover:
             return
         if assumed != log.assumed:
             log.append(assumed)
-            columns = columns_in_use(self._pool, self._opened.columns)
-            for i in columns.having(Role.IDENTIFIER):
+            for i in self.roles.having(Role.IDENTIFIER):
                 logger.warning(
                     "The proofs leave out column %r, which looks like an identifier. If the rule "
                     "depends on it, turn it into numbers. If not, --ignore it (ignore= in Python).",
-                    columns.names[i],
+                    self.roles.names[i],
                 )
 
     def review(self, log: Log) -> list[ev.Event]:

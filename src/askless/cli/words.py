@@ -23,11 +23,7 @@ def count(n: int, noun: str) -> str:
 
 
 def columns(labeler: "Labeler") -> str:
-    from askless.reasoning import columns_in_use
-
-    pool, roles = labeler.pool, labeler.columns
-    used = columns_in_use(pool, roles) if labeler.job().log.is_exact else roles
-    return f"{len(pool):,} rows. Columns: {used}."
+    return f"{len(labeler.pool):,} rows. Columns: {labeler.columns}."
 
 
 def shell(*arguments: object) -> str:
