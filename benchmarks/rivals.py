@@ -31,7 +31,7 @@ class Recipe:
 
 
 USUAL = Recipe(LogisticRegression(C=10, max_iter=300), 0.1, 500)
-BEST_SINGLE = Recipe(SVC(C=10), 0.04, 250)
+BEST_SINGLE = Recipe(SVC(C=10, decision_function_shape="ovo"), 0.04, 250)
 
 
 def usual_features(table: pa.Table) -> np.ndarray:
@@ -84,10 +84,23 @@ def _fit(
         return np.full(len(truth), truth[asked][0]), rng.random(len(truth))
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         model = clone(model).fit(features[asked], truth[asked])
-        scores = getattr(model, "predict_proba", model.decision_function)(features)
-    scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
+        scores = (
+            _duels(model, features) if isinstance(model, SVC) else model.predict_proba(features)
+        )
     second, first = np.sort(scores, axis=1)[:, -2:].T
     return model.classes_[scores.argmax(axis=1)], first - second
+
+
+def _duels(model: SVC, features: np.ndarray) -> np.ndarray:
+    """Score each class by its worst margin against another. The usual votes rank doubt badly."""
+    margins, n_classes = model.decision_function(features), len(model.classes_)
+    if n_classes == 2:
+        return np.outer(margins, [-1, 1])
+    first, second = np.triu_indices(n_classes, 1)
+    duels = (
+        np.hstack([margins[:, first == c], -margins[:, second == c]]) for c in range(n_classes)
+    )
+    return np.transpose([each.min(axis=1) for each in duels])
 
 
 def _pac_labels(
