@@ -157,9 +157,10 @@ def _relevance_rows(labels: Ints, n_classes: int) -> int:
 
 def _tree_rows(labels: Ints, n_classes: int) -> int:
     """Trees are slow to grow, and need many answers of each class."""
+    first = 200 * n_classes
     if n_classes <= _FEW_CLASSES:
-        return _steps(min(200 * n_classes, _MAX_KERNEL_ROWS), 1.3)(labels, n_classes)
-    return _steps(200 * n_classes, 1.3)(labels, n_classes)
+        first = min(first, _MAX_KERNEL_ROWS)
+    return _steps(first, 1.3)(labels, n_classes)
 
 
 def _generative_rows(labels: Ints, n_classes: int) -> int:
