@@ -3,10 +3,13 @@
 import logging
 import os
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from askless.arrays import Ints
 
 logger = logging.getLogger("askless")
 
@@ -42,3 +45,20 @@ class Cache:
                 draft.unlink(missing_ok=True)
         except OSError as error:
             logger.debug("%s could not be cached: %s", name, error)
+
+    def each(
+        self, name: str, key: str, hashes: np.ndarray, make: Callable[[Ints], np.ndarray]
+    ) -> np.ndarray:
+        """Return a value for each hash. `make` gets the positions of those not seen last time."""
+        saved = self.load(name, key)
+        if saved is None or not len(saved["hashes"]):
+            values = make(np.arange(len(hashes)))
+        else:
+            order = np.argsort(saved["hashes"])
+            places = order[np.searchsorted(saved["hashes"], hashes, sorter=order) % len(order)]
+            values, new = saved["values"][places], np.flatnonzero(saved["hashes"][places] != hashes)
+            if not len(new):
+                return np.asarray(values)
+            values[new] = make(new)
+        self.save(name, key, hashes=hashes, values=values)
+        return values

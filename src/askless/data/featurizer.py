@@ -54,6 +54,7 @@ class Featurizer:
         cache: Cache | None = None,
         views: list[list[int]] | None = None,
         own: Any = None,
+        encoder: str | None = None,
     ) -> None:
         self.columns = columns
         self._views = views or _natural_views(columns)

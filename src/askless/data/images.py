@@ -1,0 +1,165 @@
+"""Cells that name image files: telling them apart, knowing when a file changes, and opening it."""
+
+import hashlib
+import importlib.util
+import stat
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from askless.arrays import Ints
+from askless.data.cache import Cache
+from askless.data.tables import as_text, is_text
+from askless.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+CHECKSUM = "askless_checksum"  # Of a row's image files, so that a replaced file is an edited row.
+FOLDER = "askless_folder"  # Where its paths start, so that it can teach a project elsewhere.
+SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff")
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
+_N_JUDGED = 100
+_NEARLY_WHITE = 230
+
+
+class UnreadableError(Exception):
+    """An image cannot be shown or learned from. The message completes "The file ..."."""
+
+
+def is_image(name: str) -> bool:
+    return name.strip().lower().endswith(SUFFIXES)
+
+
+def locate(cell: str, folder: Path) -> Path:
+    """Return the file that a cell names. A relative path may have been written on Windows."""
+    path = folder / cell.strip()
+    return folder / cell.strip().replace("\\", "/") if "\\" in cell and not _stamp(path) else path
+
+
+def names_images(column: pa.ChunkedArray, folder: Path) -> bool:
+    """Say whether nearly all filled cells end like an image's name, and some such file exists."""
+    if not is_text(column):
+        return False
+    cells = _spread(column)
+    if not any(map(str.strip, cells)):
+        cells = _spread(column.filter(pc.not_equal(column, "")))
+    names = [cell for cell in cells if is_image(cell)]
+    is_usual = len(names) >= 0.9 * sum(bool(cell.strip()) for cell in cells)
+    return is_usual and any(_stamp(locate(name, folder)) for name in names)
+
+
+def _spread(column: pa.ChunkedArray) -> list[str]:
+    step = 1 + len(column) // _N_JUDGED
+    return [column[row].as_py() or "" for row in range(0, len(column), step)]
+
+
+def require_pillow(column: str) -> None:
+    if importlib.util.find_spec("PIL") is None:
+        raise InputError(
+            f"Column {column!r} names images, and reading them needs an optional extra. In "
+            'askless\'s own folder, run: pip install ".[images]"\n'
+            f"Or leave the images out with --ignore {column} (ignore= in Python)."
+        )
+
+
+def with_checksums(table: Any, folder: Path, cache: Cache) -> Any:
+    """Add `CHECKSUM` and `FOLDER` to a table that names images. Anything else is left alone."""
+    if not isinstance(table, pa.Table):
+        return table
+    columns = [column for column in table.columns if names_images(column, folder)]
+    if not columns:
+        return table
+    cells = [cell for column in columns for cell in as_text(column).to_pylist()]
+    sums = checksums([locate(cell, folder) for cell in cells], cache).reshape(len(columns), -1)
+    table = table.drop_columns([name for name in (CHECKSUM, FOLDER) if name in table.column_names])
+    table = table.append_column(CHECKSUM, pa.array(" ".join(map(spelled, row)) for row in sums.T))
+    return table.append_column(FOLDER, pa.repeat(str(folder.absolute()), len(table)))
+
+
+def spelled(checksum: int) -> str:
+    """Write a checksum so that no spreadsheet takes it for a number."""
+    return f"x{checksum:016x}"
+
+
+def checksums(paths: Sequence[Path], cache: Cache) -> np.ndarray:
+    """Return 64 bits of each file's SHA-256, or 0. A file that was not touched is not reread."""
+    stamps = [_stamp(path) for path in paths]
+
+    def read(rows: Ints) -> np.ndarray:
+        with ThreadPoolExecutor(pa.cpu_count()) as workers:
+            sums = workers.map(lambda row: _checksum(paths[row]) if stamps[row] else 0, rows)
+            return np.fromiter(sums, np.uint64)
+
+    return cache.each("checksums", "", np.array(stamps, np.uint64), read)
+
+
+def _checksum(path: Path) -> int:
+    try:
+        with path.open("rb") as file:
+            return _bits(hashlib.file_digest(file, "sha256"))
+    except OSError:
+        return 0
+
+
+def _stamp(path: Path) -> int:
+    """Return a number that changes whenever a file is written or replaced, or 0 if it is none."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return 0
+    facts = str(path), status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return _bits(hashlib.sha256(ascii(facts).encode())) if stat.S_ISREG(status.st_mode) else 0
+
+
+def _bits(digest: Any) -> int:
+    return int.from_bytes(digest.digest()[:8])
+
+
+def open_image(path: Path, side: int) -> "Image":
+    """Return a file's first frame, upright and in RGB, shrunk to fit a square of this side."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    if not _stamp(path):
+        raise UnreadableError("is missing")
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            image.draft("RGB", (side, side))  # A JPEG can be decoded at a fraction of its size.
+            shown = _in_eight_bits(ImageOps.exif_transpose(image))
+            shown = shown.convert("RGBA" if shown.has_transparency_data else "RGB")
+    except PermissionError:
+        raise UnreadableError("may not be read") from None
+    except UnidentifiedImageError:
+        raise UnreadableError("is not an image") from None
+    except Image.DecompressionBombError:
+        raise UnreadableError("has too many pixels") from None
+    except Exception:  # Decoders raise all kinds.
+        raise UnreadableError("is damaged") from None
+    shown.thumbnail((side, side))
+    return _opaque(shown) if shown.mode == "RGBA" else shown
+
+
+def _in_eight_bits(image: "Image") -> "Image":
+    """Stretch deep greys, as from a microscope, over 0 to 255. Pillow would clip them to white."""
+    from PIL import Image
+
+    if image.mode[0] not in "IF":
+        return image
+    greys = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    return Image.fromarray(((greys - greys.min()) * (255 / (np.ptp(greys) or 1))).astype(np.uint8))
+
+
+def _opaque(image: "Image") -> "Image":
+    """Lay a transparent image on white or, if it is itself white, on black."""
+    from PIL import Image, ImageStat
+
+    visible = ImageStat.Stat(image.convert("L"), image.getchannel("A"))
+    is_white = visible.count[0] and visible.mean[0] > _NEARLY_WHITE and visible.stddev[0] < 10
+    backdrop = Image.new("RGB", image.size, "black" if is_white else "white")
+    backdrop.paste(image, mask=image)
+    return backdrop
