@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import askless
 from askless import InputError, Labeler
 from askless.data import columns, delimited, encoder, files
+from askless.data.reading import Reading
 from tests.pools import blobs, tickets
 
 ROWS = [{"id": "007", "text": "café, late"}, {"id": "2", "text": "über"}, {"id": "3", "text": "NA"}]
@@ -56,7 +57,9 @@ def test_a_file_reads_the_same_however_it_was_saved(content, tmp_path):
     ],
 )
 def test_layouts_that_mislead_a_guess(text, cells):
-    assert delimited.parse(text, "rows.csv")[0].column(0).to_pylist() == cells
+    assert (
+        delimited.parse(text.encode(), "rows.csv", Reading()).table.column(0).to_pylist() == cells
+    )
 
 
 cell = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
@@ -69,7 +72,7 @@ def test_any_cells_survive_csv(rows):
     written = io.StringIO(newline="")
     csv.writer(written).writerows([("a", "b"), *rows])
 
-    table, *_ = delimited.parse(written.getvalue(), "rows.csv")
+    table = delimited.parse(written.getvalue().encode(), "rows.csv", Reading()).table
 
     assert [tuple(row.values()) for row in table.to_pylist()] == rows
 
@@ -80,10 +83,10 @@ def test_any_cells_survive_csv(rows):
 def test_the_fast_reader_agrees_with_the_careful_one(header, pieces):
     def outcome():
         try:
-            table, separator, lines = delimited.parse(header + "".join(pieces), "rows.csv")
+            sheet = delimited.parse((header + "".join(pieces)).encode(), "rows.csv", Reading())
         except InputError as error:
             return str(error)
-        return table.to_pydict(), separator, list(lines)
+        return sheet.table.to_pydict(), list(sheet.lines)
 
     fast = outcome()
     with mock.patch.object(delimited, "_read_tidy", return_value=None):

@@ -1,7 +1,7 @@
-"""Working out what each column holds, and reading its cells accordingly."""
+"""Working out what each column holds."""
 
+import logging
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,34 +11,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Floats
-from askless.data.pool import TEXT_COLUMN, Pool
-from askless.data.tables import as_text, find_column, is_text
+from askless.data import dates, embeddings, images
+from askless.data.notation import numbers as numbers
+from askless.data.pool import Pool
+from askless.data.tables import OWN_PREFIX as OWN_PREFIX
+from askless.data.tables import find_column, is_text
+from askless.data.tables import words as words
 from askless.errors import InputError
 
-OWN_PREFIX = "askless_"
-_MISSING = r"^(|na|#?n/a|nan|null|none|\?|-)$"
-_STRAY_SHARE = 0.05
+logger = logging.getLogger("askless")
+
 _ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
-# Ways to write a number: a pattern, the mark between thousands, and the decimal mark.
-_SPELLINGS = (
-    (r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$", "", "."),
-    (r"^[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?$", ",", "."),
-    (r"^[+-]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?(e[+-]?\d+)?$", r"[^\d,e+-]", ","),
-)
 
 
 class Role(StrEnum):
-    """What a column is to the model. Only the first three are features."""
+    """What a column is to the model. Only the first five are features."""
 
     TEXT = "text"
     NUMBER = "number"
     CATEGORY = "category"
+    IMAGE = "image"
+    EMBEDDING = "embedding"
     IDENTIFIER = "identifier"
     CONSTANT = "constant"
     IGNORED = "ignored"
 
 
-FEATURE_ROLES = (Role.TEXT, Role.NUMBER, Role.CATEGORY)
+FEATURE_ROLES = (Role.TEXT, Role.NUMBER, Role.CATEGORY, Role.IMAGE, Role.EMBEDDING)
 Names = str | Iterable[str]
 
 
@@ -63,9 +62,9 @@ class Columns:
 
 
 def assign_pool_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Columns:
+    """Guess each column's role, except where `use` or `ignore` says."""
     if isinstance(pool.cells, pa.Table):
-        use = {TEXT_COLUMN: Role.TEXT} if pool.is_list_of_texts else use
-        return assign_roles(pool.cells, use, ignore)
+        return _assign_table_roles(pool, use, ignore)
     if use:
         raise InputError("Every column of a matrix is used, as a number. For use=, pass a frame.")
     ignored = {find_column(pool.names, name) for name in listed(ignore)}
@@ -74,20 +73,23 @@ def assign_pool_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Colu
 
 
 def assign_roles(table: pa.Table, use: Names | Mapping[str, str], ignore: Names) -> Columns:
-    """Guess each column's role, except where `use` or `ignore` says."""
-    names = table.column_names
+    return assign_pool_roles(Pool(table), wishes(use), ignore)
+
+
+def _assign_table_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Columns:
+    names = pool.names
     ignored = {find_column(names, name) for name in listed(ignore)}
-    used = {find_column(names, name): role for name, role in wishes(use).items()}
+    used = {find_column(names, name): role for name, role in use.items()}
     roles = []
-    for i, (name, column) in enumerate(zip(names, table.columns, strict=True)):
+    for i, name in enumerate(names):
         if i in used and i in ignored:
             raise InputError(f"Column {name!r} is both used and ignored. Choose one.")
-        if i in used:
-            roles.append(_wished_role(name, column, used[i]))
-        elif i in ignored or name.startswith(OWN_PREFIX):
+        if i in ignored or (name.startswith(OWN_PREFIX) and i not in used):
             roles.append(Role.IGNORED)
-        else:
-            roles.append(_guess_role(name, column))
+            continue
+        if (key := (i, used.get(i))) not in pool.known_roles:
+            pool.known_roles[key] = _role(pool, *key)
+        roles.append(pool.known_roles[key])
     columns = Columns(tuple(names), tuple(roles))
     if not columns.having(*FEATURE_ROLES, Role.CONSTANT):
         raise InputError(
@@ -106,69 +108,37 @@ def listed(names: Names) -> list[str]:
     return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
-def words(column: pa.ChunkedArray) -> pa.Array:
-    """Return the cells as text, in lower case and with single spaces. Empty cells give ""."""
-    text = as_text(column)
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
-    text = pc.utf8_lower(text)
-    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"\s\s+|[\t\r\n]", " "))
-
-
-def numbers(column: pa.ChunkedArray) -> Floats | None:
-    """Return the cells as numbers with NaN for empty ones, or None if they are not numbers.
-
-    A stray note or spreadsheet error among numbers counts as an empty cell.
-    """
-    kind = column.type
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        cells = column.fill_null("").combine_chunks() if is_text(column) else words(column)
-        return _parse_numbers(cells.dictionary_encode())
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
-
-
-def _parse_numbers(coded: pa.DictionaryArray) -> Floats | None:
-    cells = words(pa.chunked_array([coded.dictionary]))
-    cells = pc.replace_substring_regex(cells, r"^[$€£¥] ?| ?[%$€£¥]$", "")
-    codes = coded.indices.to_numpy()
-    is_missing = pc.match_substring_regex(cells, _MISSING).to_numpy(zero_copy_only=False)
-    counts = np.bincount(codes, minlength=len(cells)) * ~is_missing
-
-    fits = [pc.match_substring_regex(cells, pattern) for pattern, _, _ in _SPELLINGS]
-    n_fitting = [counts @ fit.to_numpy(zero_copy_only=False) for fit in fits]
-    best = int(np.argmax(n_fitting))
-    if n_fitting[best] < (1 - _STRAY_SHARE) * counts.sum():
-        return None
-    _, thousands, decimal = _SPELLINGS[best]
-    cells = pc.if_else(fits[best], cells, None)
-    if thousands:
-        cells = pc.replace_substring_regex(cells, thousands, "")
-    cells = pc.replace_substring(cells, decimal, ".").cast(pa.float64())
-    return np.asarray(cells.to_numpy(zero_copy_only=False)[codes])
-
-
-def _wished_role(name: str, column: pa.ChunkedArray, wish: str) -> Role:
-    if not wish:
-        return Role.TEXT if numbers(column) is None else Role.NUMBER
-    if wish not in FEATURE_ROLES:
-        raise InputError(f"Column {name!r} cannot be a {wish!r}. Choose text, number or category.")
-    if wish == Role.NUMBER and numbers(column) is None:
+def _role(pool: Pool, i: int, wish: str | None) -> Role:
+    """Return a column's role. `wish` names one, or is "" for any, or None if none was asked for."""
+    name, column = pool.names[i], pool.cells.column(i)
+    if wish and wish not in FEATURE_ROLES:
+        known = "text, number or category, or else image or embedding"
+        raise InputError(f"Column {name!r} cannot be a {wish!r}. Choose {known}.")
+    if wish == Role.NUMBER and pool.numbers(i) is None:
         raise InputError(f"Column {name!r} does not hold numbers. Use it as a category or text.")
-    return Role(wish)
+    if wish or (wish is None and name in pool.roles):
+        return Role(wish or pool.roles[name])
+    if images.names_images(column, pool.folder):
+        return Role.IMAGE
+    if embeddings.holds_embeddings(column):
+        return Role.EMBEDDING
+    if pool.is_list_of_texts:
+        return Role.TEXT
+    if wish is None:
+        return _guess_role(name, column, pool.numbers(i))
+    return Role.TEXT if pool.numbers(i) is None else Role.NUMBER
 
 
-def _guess_role(name: str, column: pa.ChunkedArray) -> Role:
+def _guess_role(name: str, column: pa.ChunkedArray, values: Floats | None) -> Role:
     named_like_id = _ID_NAME.search(name.strip()) is not None
-    if (values := numbers(column)) is not None:
+    if values is not None:
         distinct = np.unique(values[np.isfinite(values)])
         if len(distinct) + (not np.isfinite(values).all()) < 2:
             return Role.CONSTANT
         counts_rows = len(distinct) == len(values) > 20 and (np.diff(values) == 1).all()
         if counts_rows or (named_like_id and len(distinct) > len(values) / 2):
             return Role.IDENTIFIER
-        is_code = is_text(column) and pc.any(pc.match_substring_regex(column.unique(), r"^0\d+$"))
+        is_code = is_text(column) and pc.any(pc.match_substring_regex(column, r"^\s*0\d+\s*$"))
         if not named_like_id and not (is_code and is_code.as_py()):
             return Role.NUMBER
 
@@ -176,6 +146,13 @@ def _guess_role(name: str, column: pa.ChunkedArray) -> Role:
     distinct = cells.unique()
     if len(distinct) < 2:
         return Role.CONSTANT
+    if values is None and dates.are_ambiguous(distinct[:1_000]):
+        logger.warning(
+            "Column %r is not read as dates, because %s could have its day or its month first. "
+            "Say which with --dates dmy or --dates mdy (dates= in askless.read).",
+            name,
+            pc.max(distinct),
+        )
     n_words = 1 + pc.mean(pc.count_substring(distinct, " ")).as_py()
     if len(distinct) <= pc.sum(pc.not_equal(cells, "")).as_py() / 2 and n_words < 4:
         return Role.CATEGORY

@@ -3,16 +3,17 @@
 import gzip
 import json
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-import chardet
 import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from askless.data import delimited, xlsx
+from askless.data.dialect import encoding_of
+from askless.data.reading import Reading
+from askless.data.sheet import Sheet as Sheet
 from askless.data.tables import from_records
 from askless.errors import InputError
 
@@ -24,16 +25,6 @@ _FORMATS = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table, with the separator and each row's line number if its file had such things."""
-
-    table: pa.Table
-    separator: str | None = None
-    lines: Sequence[int] = ()
 
 
 def is_data(path: Path) -> bool:
@@ -66,7 +57,11 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read(path: Path) -> Sheet:
+def read(path: Path, reading: Reading | None = None) -> Sheet:
+    return replace(_read(path, reading or Reading()), folder=path.absolute().parent)
+
+
+def _read(path: Path, reading: Reading) -> Sheet:
     if not path.exists():
         raise InputError(f"There is no file {str(path)!r}. Check its name and folder.")
     if path.is_dir():
@@ -81,8 +76,7 @@ def read(path: Path) -> Sheet:
         if form == "xlsx":
             table, lines = xlsx.parse(content)
             return Sheet(table, None, lines)
-        guess = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
-        text = content.decode(guess["encoding"] or "utf-8")
+        text = content.decode(encoding_of(content, path.name))
     except PermissionError:
         raise InputError(f"You may not read {str(path)!r}. Change its permissions.") from None
     except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException, CalamineError) as error:
@@ -91,7 +85,7 @@ def read(path: Path) -> Sheet:
         ) from None
     if form == "jsonl":
         return Sheet(_parse_json_lines(text, path.name))
-    return Sheet(*delimited.parse(text, path.name))
+    return delimited.parse(text.encode(), path.name, reading)
 
 
 def _parse_json_lines(text: str, name: str) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,13 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from askless.arrays import Ints
+from askless.arrays import Floats, Ints
 from askless.data import files
+from askless.data.notation import USUAL, Notation, numbers
+from askless.data.reading import Reading
+from askless.data.sheet import Sheet
 from askless.data.tables import (
+    TEXT_COLUMN,
     from_frame,
     from_records,
     is_text,
@@ -23,15 +27,20 @@ from askless.data.tables import (
 )
 from askless.errors import InputError
 
-TEXT_COLUMN = "text"
-
 
 @dataclass(frozen=True)
 class Pool:
-    """Cells with named columns, or a dense or sparse matrix of numbers."""
+    """Cells with named columns, or a dense or sparse matrix of numbers.
+
+    The attributes from `folder` on are those of the `Sheet` that the cells came from.
+    """
 
     cells: Any  # pa.Table, np.ndarray or sparse.csr_array
     is_list_of_texts: bool = False
+    folder: Path = Path()
+    notation: Notation = USUAL
+    reading: Reading = field(default_factory=Reading)
+    roles: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.cells.shape[0])
@@ -42,6 +51,15 @@ class Pool:
         if isinstance(self.cells, pa.Table):
             return list(self.cells.column_names)
         return [str(i) for i in range(self.cells.shape[1])]
+
+    @cached_property
+    def known_roles(self) -> dict[tuple[int, str | None], Any]:
+        """Roles that have been worked out, which is slow, by column and by what the user wished."""
+        return {}
+
+    def numbers(self, i: int) -> Floats | None:
+        """Return a table's column as numbers with NaN for empty cells, or None if it is not one."""
+        return numbers(self.cells.column(i), self.notation, self.names[i])
 
     def values(self, row: int) -> dict[str, Any]:
         """Return one row's cells by column name. A sparse row gives only those that it stores."""
@@ -81,17 +99,22 @@ class Pool:
         columns = [pa.nulls(len(records)) if i is None else table.column(i) for i in places]
         if isinstance(self.cells, np.ndarray) and not any(map(is_text, columns)):
             return Pool(np.column_stack([c.cast(pa.float64(), safe=False) for c in columns]))
-        return Pool(pa.table(columns, names=names))
+        return replace(self, cells=pa.table(columns, names=names), is_list_of_texts=False)
 
 
-def load(data: Any) -> Pool:
-    """Make a pool from a path, a frame, an array, a sparse matrix or a list."""
+def load(data: Any, reading: Reading | None = None) -> Pool:
+    """Make a pool from a sheet, a frame, an array, a sparse matrix, a list, or a path to read."""
+    if isinstance(data, Pool):
+        return data
     if isinstance(data, str | os.PathLike):
-        return load(files.read(Path(data).expanduser()).table)
+        return load(files.read(Path(data).expanduser(), reading))
+    if isinstance(data, Sheet):
+        table = with_distinct_names(data.table)
+        return Pool(table, False, data.folder, data.notation, data.reading, data.roles)
     if sparse.issparse(data):
         return Pool(sparse.csr_array(data))
     if hasattr(data, "columns") and hasattr(data, "shape"):
-        return Pool(with_distinct_names(from_frame(data)))
+        return load(Sheet(from_frame(data)))
     if not isinstance(data, Sequence) and not hasattr(data, "__array__"):
         raise InputError(
             f"askless cannot read rows from a {type(data).__name__}. "
@@ -102,7 +125,7 @@ def load(data: Any) -> Pool:
     if array.ndim == 0 or array.size == 0:
         return Pool(np.empty((0, 0)))
     if array.ndim == 1 and all(isinstance(item, Mapping) for item in array):
-        return Pool(from_records(array.tolist()))
+        return load(Sheet(from_records(array.tolist())))
     if array.ndim == 1 and any(isinstance(item, list | tuple | np.ndarray) for item in array):
         raise InputError("The rows differ in length. Give each the same number of values.")
     if array.ndim == 1 and any(isinstance(item, str) for item in array):

@@ -1,6 +1,7 @@
 """Frames, records and lists as Arrow tables, the one form in which askless holds cells."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 from askless.classes import is_blank
 from askless.errors import InputError, suggest
 
+OWN_PREFIX = "askless_"
+TEXT_COLUMN = "text"
 BATCH_CELLS = 1_000_000
 
 
@@ -59,6 +62,15 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
     elif not is_text(column) and not pa.types.is_integer(column.type):
         column = pa.chunked_array([map(cell_text, column.to_pylist())], pa.large_string())
     return column.cast(pa.large_string()).fill_null("").combine_chunks()
+
+
+def words(column: pa.ChunkedArray) -> pa.Array:
+    """Return the cells as text, in lower case and with single spaces. Empty cells give ""."""
+    text = as_text(column)
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
+    text = pc.utf8_lower(text)
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"\s\s+|[\t\r\n]", " "))
 
 
 def with_distinct_names(table: pa.Table) -> pa.Table:

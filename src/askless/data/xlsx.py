@@ -14,7 +14,7 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter.exceptions import FileCreateError
 
 from askless.classes import is_blank
-from askless.data.delimited import count_titles
+from askless.data.layout import guess
 from askless.data.tables import as_text, batches, cell_text, to_column
 from askless.errors import InputError
 
@@ -40,7 +40,7 @@ def parse(content: bytes) -> tuple[pa.Table, list[int]]:
     rows = {number: row for number, row in numbered if not all(map(is_blank, row))}
     columns = [cells for cells in zip(*rows.values(), strict=True) if not all(map(is_blank, cells))]
     top = [list(map(cell_text, row)) for row in zip(*(c[:60] for c in columns), strict=True)]
-    header = count_titles(top) or 0
+    header = found.n_above - 1 if (found := guess(list(enumerate(top)))) else 0
     names = [cell_text(_value(cells[header])) for cells in columns]
     table = pa.table([_column(cells[header + 1 :]) for cells in columns], names=names)
     return table, list(rows)[header + 1 :]

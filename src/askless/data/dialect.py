@@ -1,0 +1,180 @@
+"""How a delimited file is written, worked out from its first bytes, and its rows one by one."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import chardet
+
+from askless.data import layout, limits
+from askless.data.layout import SAMPLE_ROWS, Layout, Row, has_text
+from askless.data.reading import Reading
+from askless.errors import InputError
+
+HEAD_BYTES = 2_000_000
+FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
+_SEPARATORS = ",;\t|"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """The rows of data start after `n_lines`. In a list, a separator is just a character."""
+
+    encoding: str
+    separator: str
+    layout: Layout = Layout([""], 0, [])  # noqa: RUF009
+    n_lines: int = 0
+    is_list: bool = False
+    skips_spaces: bool = False
+    has_quotes: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        return self.layout.names
+
+    @property
+    def may_lack_quotes(self) -> bool:
+        """In tab-separated files and plain lists, a quote is often just a character."""
+        return self.has_quotes and (self.is_list or self.separator == "\t")
+
+
+class QuoteError(InputError):
+    """A quote is stray or unclosed."""
+
+
+def encoding_of(content: bytes, name: str) -> str:
+    """Tell UTF-8, UTF-16 and Windows-1252 apart, and refuse what is none of them."""
+    try:
+        if b"\0" not in content[:4]:
+            codecs.getincrementaldecoder("utf-8")().decode(content)
+            return "utf-8-sig"
+    except UnicodeDecodeError as error:
+        start = max(0, error.start - HEAD_BYTES // 20)
+        content = content[start:] if content[:start].isascii() else content
+    sample = content[: HEAD_BYTES // 10]
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8-sig"
+    # Western words have an accent here and there. Those of other scripts have nothing else.
+    runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
+    if "16" not in encoding and sum(n for n in runs if n > 2) > sum(runs) / 2:
+        likeliest = chardet.detect(sample)["encoding"] or "cp1252"
+        raise InputError(
+            f"{name} is not in UTF-8 throughout, nor in a Western encoding. Save it as UTF-8, or "
+            f"name its encoding, perhaps with --encoding {likeliest} (encoding= in askless.read)."
+        )
+    return encoding
+
+
+def sniff(head: bytes, name: str, reading: Reading, *, is_whole: bool = False) -> Dialect:
+    """Work out a dialect. Unless `head` is the whole file, its last line may be cut short."""
+    csv.field_size_limit(2**31 - 1)
+    encoding = reading.encoding or encoding_of(head, name)
+    text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
+    lines = list(islice(io.StringIO(text, newline=""), 100_000))
+    if not is_whole and len(lines) > 1 and not lines[-1].endswith(("\n", "\r")):
+        del lines[-1]
+    hint = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0]) if lines else None
+    stated = {"tab": "\t", r"\t": "\t"}.get(reading.separator or "", reading.separator)
+    stated = stated or (hint and hint[1])
+    if hint or (lines and FENCE.fullmatch(lines[0])):
+        lines[0] = "\n"
+
+    best, best_score = None, (0.0, 0, 0)
+    for separator in stated or _SEPARATORS:
+        for skips_spaces in (False, True) if f'{separator} "' in text[:100_000] else (False,):
+            dialect = Dialect(encoding=encoding, separator=separator, skips_spaces=skips_spaces)
+            found = _laid_out(dialect, lines, name, reading)
+            if found and (score := _score(found, is_stated=bool(stated))) > best_score:
+                best, best_score = found, score
+    plain = Dialect(encoding=encoding, separator=stated or ",", is_list=True)
+    best = best or _laid_out(plain, lines, name, reading) or plain
+    limits.check_shape(name, 0, len(best.names))
+    return replace(best, has_quotes=not (best.may_lack_quotes and _has_stray_quote(best, lines)))
+
+
+def rows(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[Row]:
+    """Yield the rows of data, as wide as the header, given all a file's lines with their ends.
+
+    A row is yielded as soon as it has been read, unless it may be the closing row of totals.
+    """
+    width, held = len(dialect.names), None
+    body = islice(lines, dialect.n_lines, None)
+    for line, cells in _parsed(body, dialect, name, 1 + dialect.n_lines, strict=True):
+        if len(cells) == 1 and FENCE.fullmatch(cells[0]):
+            continue
+        if len(cells) > width and has_text(cells[width:]):
+            raise InputError(
+                f"Line {line} of {name} has {len(cells)} cells, but the header has {width}. "
+                f"Put quotes around any cell that contains {dialect.separator!r}, or correct the "
+                "guess with --header LINE or --separator."
+            )
+        if len(cells) != width:  # Spreadsheets drop trailing empty cells.
+            cells = cells[:width] + [""] * (width - len(cells))
+        if held:
+            yield held
+        if (held := (line, cells) if dialect.layout.is_totals(cells) else None) is None:
+            yield line, cells
+    if held:
+        layout.announce(name, layout.totals_on(held[0]))
+
+
+def _parsed(
+    lines: Iterable[str], dialect: Dialect, name: str, first: int = 1, *, strict: bool = False
+) -> Iterator[Row]:
+    reader = csv.reader(
+        lines,
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.has_quotes else csv.QUOTE_NONE,
+        skipinitialspace=dialect.skips_spaces,
+        strict=strict,
+    )
+    line = first
+    try:
+        for cells in reader:
+            if has_text(cells):
+                yield line, [dialect.separator.join(cells)] if dialect.is_list else cells
+            line = first + reader.line_num
+    except csv.Error:
+        raise QuoteError(
+            f"{name} has a stray or unclosed quote in the row that starts on line {line}. "
+            'Put the whole cell in quotes, and write each quote inside it as "".'
+        ) from None
+
+
+def _laid_out(dialect: Dialect, lines: list[str], name: str, reading: Reading) -> Dialect | None:
+    top = list(islice(_parsed(lines, dialect, name), SAMPLE_ROWS + (reading.header or 0)))
+    top = [row for row in top if len(row[1]) > 1 or not FENCE.fullmatch(row[1][0])]
+    if reading.header is None:
+        found = layout.guess(top, is_list=dialect.is_list)
+    else:
+        found = layout.given(top, reading.header, name)
+    if found is None or (len(found.names) < 2 and not dialect.is_list):
+        return None
+    n_lines = top[found.n_above][0] - 1 if found.sample else len(lines)
+    return replace(dialect, layout=found, n_lines=n_lines)
+
+
+def _score(dialect: Dialect, *, is_stated: bool) -> tuple[float, int, int]:
+    """Prefer the separator under which most rows are as wide as the header."""
+    found, width = dialect.layout, len(dialect.names)
+    fits = [len(row) >= width and not has_text(row[width:]) for row in found.sample]
+    fit = sum(fits) / (len(fits) or 1)
+    # One column of sentences, some with commas, must not pass for a title over a table.
+    is_possible = is_stated or fit >= 0.9 or found.n_above == 1
+    return (fit + 1, -found.n_above, width) if is_possible else (0.0, 0, 0)
+
+
+def _has_stray_quote(dialect: Dialect, lines: list[str]) -> bool:
+    """Look for text after a closing quote. The sample may well end inside a quoted cell."""
+    for ending in ("", '"'):
+        try:
+            for _ in _parsed(chain(lines[:1_000], [ending]), dialect, "", strict=True):
+                pass
+        except QuoteError:
+            continue
+        return False
+    return True

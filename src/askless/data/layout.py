@@ -1,0 +1,187 @@
+"""Where a table lies among what people put around it: titles, units and totals."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from askless.data.notation import MISSING
+from askless.errors import InputError
+
+logger = logging.getLogger("askless")
+
+SAMPLE_ROWS = 60
+_MAX_TITLES = 10
+_COLUMNS_JUDGED = 200
+_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d\s.,:/'\u2019-]*([eE][+-]?\d+)?\W{0,2}")  # Or a date.
+_TOTAL = re.compile(
+    r"(grand |sub)?totals?|totale|totaal|total général|sum|summe|suma|gesamt(ergebnis)?|razem|"
+    r"итого|合計|合计|总计|average|mean"
+)
+_NO_UNIT = re.compile(r"|[:-]+|[(\[].*[)\]]|units?:?|text", re.IGNORECASE)
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells. It is never empty.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns' names, and the first rows of data, which follow `n_above` other rows.
+
+    `doubt` says what was guessed, if the user may want to overrule it.
+    """
+
+    names: list[str]
+    n_above: int
+    sample: list[list[str]]
+    doubt: str = ""
+    may_have_totals: bool = True
+
+    def is_totals(self, row: list[str]) -> bool:
+        """Tell whether the last row sums up the others."""
+        filled = [(i, cell.strip()) for i, cell in enumerate(row) if cell.strip()]
+        if not self.may_have_totals or not filled or len(self.names) < 2:
+            return False
+        (place, word), *sums = filled
+        above = [cells for cells in self.sample if cells != row]
+        return (
+            _TOTAL.fullmatch(word.casefold().rstrip(": ")) is not None
+            and word not in _column(above, place)
+            and all(_is_number(cell) for _, cell in sums)
+            and any(cell not in _column(above, i) for i, cell in sums)
+        )
+
+
+def announce(name: str, doubt: str) -> None:
+    if doubt:
+        logger.warning(
+            "In %s, %s. If that is wrong, give the header's line with --header.", name, doubt
+        )
+
+
+def totals_on(line: int) -> str:
+    return f"line {line} was left out as a row of totals"
+
+
+def has_text(cells: Sequence[str]) -> bool:
+    return any(cell.strip() for cell in cells)
+
+
+def given(rows: list[Row], line: int, name: str) -> Layout:
+    """Return the layout whose header is on this line. There is none if that is 0."""
+    if not line:
+        cells = [cells for _, cells in rows]
+        return Layout(_numbered(max(map(len, cells), default=1)), 0, cells, may_have_totals=False)
+    for i, (start, names) in enumerate(rows):
+        if start == line:
+            return Layout(names, i + 1, [cells for _, cells in rows[i + 1 :]], "", False)
+    raise InputError(f"No row starts on line {line} of {name}. Give --header the header's line.")
+
+
+def guess(rows: list[Row], *, is_list: bool = False) -> Layout | None:
+    """Find the header among a file's first rows, or return None if they are all like titles."""
+    cells = [cells[:_COLUMNS_JUDGED] for _, cells in rows]
+    tops = range(min(len(rows), _MAX_TITLES + 1))
+    if (at := next((i for i in tops if is_list or not _is_title(rows[i][1])), None)) is None:
+        return None
+    numeric = _numeric_columns(cells[at + 1 :])
+    doubt = ""
+    for i in tops[at + 1 :]:
+        if _outranks(rows, i, at, numeric):
+            at, doubt = i, f"line {rows[i][0]} was taken as the header"
+
+    n_above, names = at + 1, rows[at][1]
+    if _is_data(cells[at], cells[at + 1 :], numeric):
+        if at and not _is_set_apart(rows, at) and _holds_words(cells[at - 1], numeric):
+            n_above, names = at, rows[at - 1][1]  # It has so few names that it looked like a title.
+        else:
+            n_above, names = at, _numbered(len(names))
+            doubt = f"line {rows[at][0]} looks like data, so the columns are {names[0]} and so on"
+    elif len(rows) > n_above and _is_units(cells[n_above], numeric):
+        doubt = f"line {rows[n_above][0]} was left out as a row of units"
+        n_above += 1
+    return Layout(names, n_above, [cells for _, cells in rows[n_above:]], doubt)
+
+
+def _is_title(row: list[str]) -> bool:
+    n_filled = sum(bool(cell.strip()) for cell in row)
+    is_detail = n_filled == 2 and row[0].endswith(":") and not row[1].endswith(":")
+    is_sparse = not row[-1].strip() and n_filled <= min(2, len(row) / 2)
+    return len(row) == 1 or is_detail or is_sparse
+
+
+def _outranks(rows: list[Row], i: int, at: int, numeric: list[int]) -> bool:
+    """Tell whether row `i` is the header, and those from `at` on are details or names of groups."""
+    row, above = rows[i][1], [cells for _, cells in rows[at:i]]
+    if any(map(_is_number, row)):
+        return False
+    is_apart = _is_set_apart(rows, i) and i + 1 < len(rows) and not _is_set_apart(rows, i + 1)
+    is_remark = all(cells[0].startswith("# ") and len(cells) != len(row) for cells in above)
+    if len(row) == 1 and is_apart:
+        return i == 1 and len(row[0].split()) < len(above[0][0].split())
+    is_fuller = _n_names(row) > max(map(_n_names, above))
+    return (is_fuller or is_remark) and (is_apart or is_remark or _holds_words(row, numeric))
+
+
+def _is_set_apart(rows: list[Row], i: int) -> bool:
+    line, cells = rows[i - 1]
+    return rows[i][0] > line + 1 + sum(cell.count("\n") for cell in cells)
+
+
+def _is_data(row: list[str], below: list[list[str]], numeric: list[int]) -> bool:
+    """Tell whether a row is like those below it, in a way that no header is."""
+    others = [cells for cells in below if cells != row]
+    filled = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
+    amounts = [cell for i, cell in filled.items() if i in numeric and _is_number(cell)]
+    rest = {i: cell for i, cell in filled.items() if cell not in amounts}
+    levels = [i for i, cell in rest.items() if cell in _column(others, i)]
+    if any(i not in levels and len(cell.split()) < 6 for i, cell in rest.items()):
+        return False
+    # Columns may be named by number, by year, or by wavelength.
+    is_scale = len(amounts) > 3 and all((len(a), a) < (len(b), b) for a, b in pairwise(amounts))
+    is_count = len(set(amounts)) == len(amounts) and all(map(str.isdigit, amounts))
+    return bool(levels) or not (is_scale or is_count)
+
+
+def _is_units(row: list[str], numeric: list[int]) -> bool:
+    if all(re.fullmatch(r"\s*(:?-{3,}:?)?\s*", cell) for cell in row):  # Markdown's rule.
+        return True
+    return _holds_words(row, numeric) and all(
+        len(cell) <= 20 if i in numeric else _NO_UNIT.fullmatch(cell.strip())
+        for i, cell in enumerate(row)
+    )
+
+
+def _holds_words(row: list[str], numeric: list[int]) -> bool:
+    """Tell whether a row has words, and no number, where the others have numbers."""
+    cells = [row[i].strip() for i in numeric if i < len(row)]
+    return not any(map(_is_number, cells)) and any(
+        not _is_missing(cell) and not re.fullmatch(r"#[A-Z/0]+[!?]", cell) for cell in cells
+    )
+
+
+def _numeric_columns(rows: list[list[str]]) -> list[int]:
+    lower = rows[min(_MAX_TITLES, len(rows) // 2) :]
+    columns = (_column(lower, i) for i in range(max(map(len, lower), default=0)))
+    shapes = ([_is_number(x) for x in cells if not _is_missing(x)] for cells in columns)
+    return [i for i, shape in enumerate(shapes) if sum(shape) > 0.9 * len(shape)]
+
+
+def _column(rows: list[list[str]], i: int) -> list[str]:
+    return [row[i].strip() for row in rows if i < len(row)]
+
+
+def _n_names(row: list[str]) -> int:
+    return len({cell.strip() for cell in row} - {""})
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def _is_missing(cell: str) -> bool:
+    return re.match(MISSING, cell.casefold()) is not None
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"column{i + 1}" for i in range(width)]

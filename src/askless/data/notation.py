@@ -1,0 +1,174 @@
+"""Numbers and dates as people write them.
+
+A column's own cells say how they are meant: 1.234,5 has a decimal comma, and 25/01/2024 has its day
+first. Where they could all be read in two ways, the file's `Notation` decides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from askless.arrays import Floats, Ints, Mask
+from askless.data import dates
+from askless.data.reading import Reading
+from askless.data.tables import as_text, is_text, words
+from askless.errors import InputError
+
+MISSING = r"^(|na|#?n/a|nan|null|none|\?|-)$"
+_STRAY_SHARE = 0.05
+_SURVEYED_ROWS, _SURVEYED_CELLS, _STRETCHES = 1_000, 100_000, 20
+_PLAIN = r"^(-?\d+(\.\d+)?(e[+-]?\d+)?)?$"
+_SPELLINGS = {
+    decimal: rf"^[+-]?((\d+|[1-9]\d{{0,2}}{groups})([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?$"
+    r"|^[+-]?inf(inity)?$"
+    for decimal, groups in {".": r"((,\d\d)*([,' ]\d{3})+)", ",": r"([.' ]\d{3})+"}.items()
+}
+_TIDYING = (
+    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
+    ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
+    (r"^([(+-]?)\p{Sc} ?| ?[%\p{Sc}](\)?)$", r"\1\2"),
+    (r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", r"-\1\2"),  # As accountants write negatives.
+)
+_UNIT = r"^(?P<amount>[^\pL]*\d) ?(?P<unit>[\pL°][\pL/]{0,7}[23]?)$"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A file's decimal mark, and whether its dates have the day first. None is unknown."""
+
+    decimal: str | None = "."
+    day_first: bool | None = None
+
+    def over(self, other: "Notation") -> "Notation":
+        """Fill in what is unknown."""
+        day_first = other.day_first if self.day_first is None else self.day_first
+        return Notation(self.decimal or other.decimal, day_first)
+
+
+USUAL = Notation()
+
+
+def survey(table: pa.Table, separator: str | None, reading: Reading) -> Notation:
+    """Return the notation that the user gave or, failing that, that the table's columns show."""
+    texts = _spread(table.select([i for i, cells in enumerate(table.columns) if is_text(cells)]))
+    coded = pa.chunked_array(map(as_text, texts.columns), pa.large_string()).combine_chunks()
+    coded = coded.dictionary_encode()
+    cells = words(pa.chunked_array([coded.dictionary]))
+    codes = coded.indices.to_numpy().reshape(texts.num_columns, texts.num_rows)
+
+    point, comma = (_matches(_tidied(cells), pattern)[codes] for pattern in _SPELLINGS.values())
+    is_numeric = (point | comma | _matches(cells, MISSING)[codes]).sum(axis=1) >= 0.9 * len(texts)
+    votes = np.sign((point.sum(axis=1) - comma.sum(axis=1))[is_numeric]).sum()
+    # Commas separate cells where they are not the decimal mark.
+    unshown = "." if separator in (None, ",") else None
+    decimal = "." if votes > 0 else "," if votes < 0 else unshown
+    if reading.decimal is not None:
+        decimal = "." if reading.decimal in (".", "point") else ","
+    return Notation(decimal, reading.dates == "dmy" if reading.dates else dates.order_shown(cells))
+
+
+def numbers(
+    column: pa.ChunkedArray, notation: Notation = USUAL, name: str = "", *, lenient: bool = False
+) -> Floats | None:
+    """Return the cells as numbers with NaN for empty ones, or None if they are not numbers.
+
+    Dates count microseconds since 1970. A stray note or spreadsheet error among numbers counts as
+    an empty cell, and so does any share of them if `lenient`.
+    """
+    kind = column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        if not lenient and not _has_digits(column):
+            return None
+        coded = as_text(column).dictionary_encode()
+        codes = coded.indices.to_numpy()
+        values = _read(coded.dictionary, np.bincount(codes), notation, name, lenient)
+        return None if values is None else values[codes]
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+
+
+def _has_digits(column: pa.ChunkedArray) -> bool:
+    """Tell, from a sample, whether a column deserves the work of reading all its cells."""
+    cells = words(_spread(pa.table([column], [""])).column(0))
+    n_words = np.count_nonzero(~_matches(cells, rf"{MISSING}|inf|^\PL*\pL{{0,9}}\PL*\d.{{0,30}}$"))
+    return bool(n_words <= max(len(cells) / 2, 1))
+
+
+def _read(
+    cells: pa.Array, counts: Ints, notation: Notation, name: str, lenient: bool
+) -> Floats | None:
+    """Read distinct cells, each of which occurs so many times."""
+    if notation.decimal == "." and _matches(cells, _PLAIN).all():
+        return _as_floats(pc.if_else(pc.equal(cells, ""), None, cells))
+    cells = words(pa.chunked_array([cells]))
+    counts = counts * ~_matches(cells, MISSING)
+    best, n_best = np.full(len(cells), np.nan), 0
+    for read in (
+        lambda: _amounts(cells, counts, notation.decimal, name),
+        lambda: _amounts(_without_unit(cells), counts, notation.decimal, name),
+        lambda: dates.read(cells, notation.day_first),
+    ):
+        values = read()
+        if (n_read := counts @ ~np.isnan(values)) >= (1 - _STRAY_SHARE) * counts.sum():
+            return values
+        if n_read > n_best:
+            best, n_best = values, n_read
+    return best if lenient else None
+
+
+def _amounts(cells: pa.Array, counts: Ints, decimal: str | None, name: str) -> Floats:
+    cells = _tidied(cells)
+    fits = {mark: _matches(cells, pattern) for mark, pattern in _SPELLINGS.items()}
+    n_point, n_comma = (counts @ fit for fit in fits.values())
+    mark = "." if n_point > n_comma else "," if n_point < n_comma else decimal
+    if mark is None and n_point >= (1 - _STRAY_SHARE) * counts.sum():
+        _require_one_meaning(cells.filter(fits["."] & fits[","]), name)
+    mark = mark or "."
+    digits = pc.if_else(fits[mark], cells, None)
+    digits = pc.replace_substring_regex(digits, "[,' ]" if mark == "." else "[.' ]", "")
+    return _as_floats(pc.replace_substring(digits, ",", "."))
+
+
+def _require_one_meaning(cells: pa.Array, name: str) -> None:
+    """Refuse 1.234 beside 950. Beside 5.678 alone it is harmless, as only the unit is in doubt."""
+    has_mark = _matches(cells, "[.,]")
+    if has_mark.any() and _matches(cells.filter(~has_mark), "[1-9]").any():
+        raise InputError(
+            f"In column {name!r}, {cells.filter(has_mark)[0]} could be a fraction or thousands. "
+            "Name the decimal mark with --decimal point or --decimal comma "
+            "(decimal= in askless.read)."
+        )
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    for pattern, replacement in _TIDYING:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _without_unit(cells: pa.Array) -> pa.Array:
+    """Turn 12 kg into 12, if no cell has another unit."""
+    parts = pc.extract_regex(cells, _UNIT)
+    if len(pc.struct_field(parts, "unit").drop_null().unique()) != 1:
+        return pa.repeat(pa.scalar("", cells.type), len(cells))
+    return pc.coalesce(pc.struct_field(parts, "amount"), cells)
+
+
+def _spread(table: pa.Table) -> pa.Table:
+    """Return a few stretches of rows from all over a table, which may be sorted."""
+    n_rows = min(_SURVEYED_ROWS, _SURVEYED_CELLS // max(table.num_columns, 1))
+    if len(table) <= n_rows or n_rows < _STRETCHES:
+        return table.slice(0, n_rows)
+    starts = range(0, len(table), len(table) // _STRETCHES)
+    return pa.concat_tables(table.slice(start, n_rows // _STRETCHES) for start in starts)
+
+
+def _matches(cells: pa.Array, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False))
+
+
+def _as_floats(cells: pa.Array) -> Floats:
+    return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
