@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from askless.data import columns
 from askless.data.columns import Role
-from askless.data.encoder import WIDTH, SentenceEncoder
+from askless.data.encoder import OPENING_WIDTH, SentenceEncoder
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def usual_features(table: pa.Table) -> np.ndarray:
     parts = []
     if texts:
         joined = [" ".join(cell or "" for cell in row) for row in zip(*texts, strict=True)]
-        parts.append(SentenceEncoder().encode(joined)[:, :WIDTH])
+        parts.append(SentenceEncoder().encode(joined)[:, :-OPENING_WIDTH])
     if len(numbers) > 200:
         components = PCA(50, random_state=0).fit_transform(np.transpose(numbers))
         parts.append(components / components.std())

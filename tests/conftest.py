@@ -18,7 +18,7 @@ def one_thread():
 def no_encoder(request, monkeypatch):
     """Text is compared by its words alone, except in tests marked `encoder`."""
     if not request.node.get_closest_marker("encoder"):
-        monkeypatch.setattr(blocks, "load_encoder", lambda: None)
+        monkeypatch.setattr(blocks, "load_encoder", lambda texts, encoder: None)
 
 
 @pytest.fixture

@@ -10,13 +10,16 @@ from scipy import sparse
 
 from askless.arrays import Floats
 from askless.data.cache import Cache
-from askless.data.encoder import WIDTH, OnProgress, load_encoder
+from askless.data.encoder import OnProgress, load_encoder
+from askless.data.languages import WORD
 
 _MAX_FIT_ROWS = 20_000
 _N_KNOTS = 129
 _MAX_LEVELS = 64
 CATEGORY_STEP = 0.35  # The size of an indicator, where the range of a number is 1.
 _MAX_TERMS = 50_000
+# In UTF-8 a byte says about as much in Chinese as in English, which a character does not.
+_LONG_BYTES, _ENDING_BYTES = 2_000, 300
 _WHITENING_ROWS = 3_000
 _WHITENING_FADES_AT = 80  # Columns.
 
@@ -110,7 +113,7 @@ class Whitening:
 class TextBlock:
     """TF-IDF of words, word pairs and letter groups, and a vector for each text's meaning."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], encoder: str | None) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer  # Slow to import.
 
         # The closing mark keeps the vocabulary from being empty, whatever the texts are.
@@ -122,26 +125,40 @@ class TextBlock:
             "dtype": np.float32,
         }
         self._vectorizers = [
-            TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), **shared),
+            TfidfVectorizer(token_pattern=rf"{WORD}|[^\w\s]", ngram_range=(1, 2), **shared),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), **shared),
         ]
         for vectorizer in self._vectorizers:
             vectorizer.fit(fitted_on)
-        self._encoder = load_encoder()
+        self._encoder = load_encoder(fitted_on, encoder)
         if self._encoder is None:
             self._topics = Projection(self.count(fitted_on), max_width=128)
+        self._are_long = np.median([len(text.encode()) for text in fitted_on]) > _LONG_BYTES
 
-    def vectors(
-        self, texts: Sequence[str], words: Any, on_progress: OnProgress | None, cache: Cache
-    ) -> list[Floats]:
-        """Return the texts' meanings and, if the encoder can be had, how they open."""
+    def read(
+        self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache
+    ) -> tuple[list[Floats], list[Any]]:
+        """Return dense views and sparse ones. The first of each is of the whole text.
+
+        The others are of how it opens and, among long texts, of how it ends: a verdict in the last
+        lines would be lost in the mean of a few thousand words.
+        """
+        endings = [*map(_ending, texts)] if self._are_long else []
+        words = [self.count(part) for part in (texts, endings) if part]
         if self._encoder is None:
-            return [unit_rows(self._topics(words))]
-        return np.hsplit(self._encoder.encode_cached(texts, on_progress, cache), [WIDTH])
+            return [unit_rows(self._topics(part)) for part in words], words
+        vectors = self._encoder.encode_cached([*texts, *endings], on_progress, cache)
+        meaning, opening = np.hsplit(vectors, [self._encoder.width])
+        n = len(texts)
+        return [meaning[:n], opening[:n], *([meaning[n:]] if endings else [])], words
 
     def count(self, texts: Sequence[str]) -> Any:
         parts = [vectorizer.transform(texts) for vectorizer in self._vectorizers]
         return unit_rows(sparse.csr_array(sparse.hstack(parts)))
+
+
+def _ending(text: str) -> str:
+    return text.encode()[-_ENDING_BYTES:].decode(errors="ignore")
 
 
 def unit_rows(matrix: Any) -> Any:

@@ -1,7 +1,7 @@
 """From a pool's cells to features, in the same way for the pool and for any later rows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,21 +21,33 @@ from askless.data.blocks import (
 from askless.data.cache import Cache
 from askless.data.cells import Cells
 from askless.data.columns import Columns, Role, assign_pool_roles
+from askless.data.embeddings import embedding_columns
 from askless.data.encoder import OnProgress
 from askless.data.features import Features, View, mixed, spread
 from askless.data.hashes import digests
 from askless.data.pool import Pool
+from askless.data.vision import ImageBlock
 from askless.errors import InputError
 
 _MAX_PLAIN_WIDTH = 200  # Wider tables are projected, and wider sparse ones count as words.
-_TEXT_WEIGHT = 12  # Beside a table, the text weighs as much as this many columns.
-_TEXT_COLUMNS_FOR_TREES = 16
+_WEIGHT = 12  # Beside a table, the text, an image or an embedding weighs as this many columns.
+_TOPICS_FOR_TREES = 16
 _MAX_TEXT_VIEWS = 4
 _EDGES_SHARE = 0.85
-_PICTURES_JUDGED = 500
+_ROWS_JUDGED = 500
 _TABULAR = (Role.NUMBER, Role.CATEGORY)
 
 Read = tuple[Features, list[bytes]]  # With, for each row, bytes that only its copies share.
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is seen of the rows' text, of one of their images, or of one of their embeddings."""
+
+    points: Floats
+    kinds: np.ndarray  # Equal numbers for equal content.
+    words: View | None = None
+    parts: tuple[View, ...] = ()
 
 
 class Featurizer:
@@ -44,6 +56,7 @@ class Featurizer:
     Rows share a number in `copies` when their features come from equal cells, letter case and
     spacing apart. `views` are groups of columns, by position: unless given, each text, and the
     other columns together. `own` is a matrix of the user's features for the same rows.
+    `encoder` names a pretrained model, as `hub.canonical` returns it.
     """
 
     def __init__(
@@ -56,10 +69,13 @@ class Featurizer:
         own: Any = None,
         encoder: str | None = None,
     ) -> None:
-        self.columns = columns
-        self._views = views or _natural_views(columns)
+        self.columns, self._encoder = columns, encoder
         self._is_sparse = sparse.issparse(pool.cells) and len(pool.names) > _MAX_PLAIN_WIDTH
-        self._width = self._picture_width(pool)
+        self._picture, self._embeddings = self._make_out_numbers(pool)
+        loose = {i for group in self._embeddings for i in group}
+        self._tabular = [i for i in columns.having(*_TABULAR) if i not in loose]
+        self._embeddings += [[i] for i in columns.having(Role.EMBEDDING)]
+        self._views = views or self._natural_views()
         self._fitted: dict[object, Any] = {}
         self.features, identities = self._read(pool, on_progress, cache or Cache())
         self._own = None
@@ -87,26 +103,32 @@ class Featurizer:
         cells = Cells(rows, self.columns, keep_sparse=self._is_sparse)
         if self._is_sparse:
             read = self._read_counts(cells)
+        elif self._picture:
+            read = self._read_pictures(cells, *self._picture)
         else:
-            read = (
-                self._read_pictures(cells, self._width) if self._width else self._read_table(cells)
-            )
-        if self.columns.having(Role.TEXT):
-            read = self._add_texts(cells, read, on_progress, cache)
+            read = self._read_table(cells)
+        sources = {tuple(group): self._read_embedding(cells, group) for group in self._embeddings}
+        for i in self.columns.having(Role.IMAGE):
+            sources[i,] = self._read_images(cells, i, on_progress, cache)
+        texts = [self._read_texts(cells, on_progress, cache)] if self._has(Role.TEXT) else []
+        for n_before, source in enumerate([*sources.values(), *texts]):
+            read = self._add(read, source, n_before)
         features, identities = read
-        views = [view for group in self._views for view in self._read_group(cells, group)]
+        views = [view for group in self._views for view in self._read_group(cells, group, sources)]
         return replace(features, parts=(*features.parts, *views)), identities
 
     def _read_table(self, cells: Cells) -> Read:
-        columns = self.columns.having(*_TABULAR)
-        table = self._scaled(cells, columns)
+        table = self._scaled(cells, self._tabular)
         dense = self._points("table", table)
         dense = self._points("whitened", self._step("whitening", Whitening, dense)(dense))
-        kept = table if len(columns) <= _MAX_PLAIN_WIDTH else np.empty((len(table), 0), np.float32)
+        kept = table if len(self._tabular) <= _MAX_PLAIN_WIDTH else table[:, :0].copy()
+        # A table may pass for an embedding, so trees still get its columns one by one.
+        if len(self._tabular) < len(every := self.columns.having(*_TABULAR)) <= _MAX_PLAIN_WIDTH:
+            kept = self._scaled(cells, every)
         return Features(dense, None, kept), [row.tobytes() for row in table]
 
-    def _read_pictures(self, cells: Cells, width: int) -> Read:
-        pixels = cells.pixels()
+    def _read_pictures(self, cells: Cells, columns: list[int], width: int) -> Read:
+        pixels = cells.pixels(columns)
         pixels = self._step("shading", pictures.Shading, pixels)(pixels)
         shades = self._points("shades", pixels)
         edges = self._points("edges", unit_rows(pictures.edges(pixels, width)))
@@ -122,26 +144,60 @@ class Featurizer:
         identities = [matrix.indices[row].tobytes() + matrix.data[row].tobytes() for row in stored]
         return Features(self._standardise("meaning", topics), words, topics[:, :0]), identities
 
-    def _add_texts(
-        self, cells: Cells, others: Read, on_progress: OnProgress | None, cache: Cache
-    ) -> Read:
-        distinct, text_of = cells.texts(self.columns.having(Role.TEXT))
-        block = self._step("text", TextBlock, distinct)
-        words = block.count(distinct)
-        meaning, *opening = (
-            self._standardise(("meaning", i), vectors[text_of])
-            for i, vectors in enumerate(block.vectors(distinct, words, on_progress, cache))
-        )
-        share = _TEXT_WEIGHT / (_TEXT_WEIGHT + len(self.columns.having(*_TABULAR)))
-        dense = mixed(others[0].dense, meaning, share) if share < 1 else meaning
-        table = others[0].table
-        if table.shape[1]:
-            topics = self._step("topics", Projection, meaning, _TEXT_COLUMNS_FOR_TREES)(meaning)
-            table = np.hstack([table, 0.5 + topics])
-        return Features(dense, words[text_of], table, tuple(opening)), _extended(others[1], text_of)
+    def _read_embedding(self, cells: Cells, columns: list[int]) -> Source:
+        """Move and scale it as a whole, which keeps its distances."""
+        key = "embedding", columns[0]
+        vectors = cells.embeddings(columns, self._fitted.get((*key, "width")))
+        self._fitted[*key, "width"] = vectors.shape[1]
+        points = self._standardise(key, self._filled(key, vectors))
+        return Source(points, digests(row.tobytes() for row in vectors))
 
-    def _read_group(self, cells: Cells, group: list[int]) -> Iterator[View]:
-        """Yield a view of the group's texts, and one of its other columns."""
+    def _read_images(
+        self, cells: Cells, i: int, on_progress: OnProgress | None, cache: Cache
+    ) -> Source:
+        paths, sums = cells.files(i, cache)
+        block = self._step(i, ImageBlock, self.columns.names[i], paths, self._encoder)
+        shades, edges, meaning = (
+            self._filled((i, part), vectors)
+            for part, vectors in enumerate(block.read(paths, sums, on_progress, cache))
+        )
+        shades, edges = self._points((i, "shades"), shades), self._points((i, "edges"), edges)
+        looks = mixed(shades, edges, _EDGES_SHARE)
+        kinds = np.where(sums, sums, digests(ascii(path).encode() for path in paths))
+        if not meaning.shape[1]:
+            return Source(looks, kinds, parts=(shades,))
+        meaning = self._standardise((i, "meaning"), meaning)
+        # The encoder learned from photographs, and makes less of a digit than its edges do.
+        points = mixed(meaning, looks, 0.5) if block.are_glyphs else meaning
+        return Source(points, kinds, parts=(looks,))
+
+    def _read_texts(self, cells: Cells, on_progress: OnProgress | None, cache: Cache) -> Source:
+        distinct, text_of = cells.texts(self.columns.having(Role.TEXT))
+        block = self._step("text", TextBlock, distinct, self._encoder)
+        dense, counts = block.read(distinct, on_progress, cache)
+        meaning, *parts = (self._standardise(("text", i), x[text_of]) for i, x in enumerate(dense))
+        words, *more = (view[text_of] for view in counts)
+        return Source(meaning, text_of, words, (*parts, *more))
+
+    def _add(self, read: Read, source: Source, n_before: int) -> Read:
+        features, identities = read
+        share = _WEIGHT / (_WEIGHT * (1 + n_before) + len(self._tabular))
+        dense = mixed(features.dense, source.points, share) if share < 1 else source.points
+        table = features.table
+        if table.shape[1]:
+            project = self._step(("topics", n_before), Projection, source.points, _TOPICS_FOR_TREES)
+            table = np.hstack([table, 0.5 + project(source.points)])
+        added = Features(dense, source.words, table, (*features.parts, *source.parts))
+        return added, _extended(identities, source.kinds)
+
+    def _read_group(
+        self, cells: Cells, group: list[int], sources: dict[tuple[int, ...], Source]
+    ) -> Iterator[View]:
+        """Yield a view of each image and embedding in the group, of its texts, and of the rest."""
+        for columns, source in sources.items():
+            if set(columns) <= set(group):
+                yield source.points
+                group = sorted(set(group) - set(columns))
         if texts := [i for i in group if self.columns.roles[i] == Role.TEXT]:
             distinct, text_of = cells.texts(texts)
             yield self._fitted["text"].count(distinct)[text_of]
@@ -170,23 +226,37 @@ class Featurizer:
         centre, scale = self._step(key, lambda: (points.mean(axis=0), spread(points)))
         return np.asarray((points - centre) / scale)
 
-    def _picture_width(self, pool: Pool) -> int | None:
-        is_wide = len(self.columns.having(Role.NUMBER)) >= pictures.LEAST_SIDE**2
-        if self._is_sparse or not is_wide or self.columns.having(Role.TEXT, Role.CATEGORY):
-            return None
+    def _filled(self, key: object, vectors: Floats) -> Floats:
+        """Put each column's mean where it has no number."""
+        is_known = np.isfinite(vectors)
+        known = np.where(is_known, vectors, 0)
+        means = self._step((key, "means"), lambda: known.sum(0) / is_known.sum(0).clip(1))
+        return known if is_known.all() else np.where(is_known, vectors, means.astype(np.float32))
+
+    def _has(self, *roles: Role) -> bool:
+        return bool(self.columns.having(*roles))
+
+    def _make_out_numbers(self, pool: Pool) -> tuple[tuple[list[int], int] | None, list[list[int]]]:
+        """Return the columns and width of the picture that the numbers are, or their embeddings."""
+        numbers = self.columns.having(Role.NUMBER)
+        if self._is_sparse or len(numbers) < pictures.LEAST_SIDE**2:
+            return None, []
+        cells = Cells(pool.take(sample(len(pool), _ROWS_JUDGED)), self.columns)
         try:
-            pixels = Cells(pool.take(sample(len(pool), _PICTURES_JUDGED)), self.columns).pixels()
-        except (
-            InputError
-        ):  # Some column is too untidy to read from a few rows, as pixels never are.
-            return None
-        return pictures.picture_width(pictures.Shading(pixels)(pixels))
+            if not self._has(Role.TEXT, Role.CATEGORY):
+                pixels = cells.pixels(columns := cells.pixel_columns())
+                if width := pictures.picture_width(pictures.Shading(pixels)(pixels)):
+                    return (columns, width), []
+            return None, embedding_columns(numbers, self.columns.names, cells.numbers)
+        except InputError:  # Some column is too untidy to read from a few rows, as these never are.
+            return None, []
 
-
-def _natural_views(columns: Columns) -> list[list[int]]:
-    texts, others = columns.having(Role.TEXT), columns.having(*_TABULAR)
-    each_text = [[i] for i in texts] if 1 < len(texts) <= _MAX_TEXT_VIEWS else []
-    return [*each_text, others] if texts and others else each_text
+    def _natural_views(self) -> list[list[int]]:
+        texts = self.columns.having(Role.TEXT)
+        each_text = [[i] for i in texts] if 1 < len(texts) <= _MAX_TEXT_VIEWS else []
+        each_image = [[i] for i in self.columns.having(Role.IMAGE)]
+        others = [group for group in (*self._embeddings, *each_image, self._tabular) if group]
+        return [*each_text, *others] if len(others) + bool(texts) > 1 else each_text
 
 
 def _extended(identities: list[bytes], numbers: Ints) -> list[bytes]:

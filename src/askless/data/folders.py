@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from askless.data.images import is_image
+from askless.data.images import SUFFIXES, is_image
 from askless.errors import InputError
 
-DOCUMENT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+_DOCUMENT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+_LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 logger = logging.getLogger("askless")
 
@@ -18,26 +19,59 @@ logger = logging.getLogger("askless")
 def read_folder(folder: Path, read_text: Callable[[Path], str]) -> pa.Table:
     """Return each file's path from `folder`, its subfolder if there are any, and its text.
 
-    The rows are the images or the text files, whichever are more, in the order of their paths.
+    The rows are the images, even if each has a caption beside it, or else the text files.
     """
-    names = sorted(_walk(folder))
+    names = sorted(_walk(folder, ()))
     images = [name for name in names if is_image(name)]
-    documents = [name for name in names if name.lower().endswith(DOCUMENT_SUFFIXES)]
-    rows = max(images, documents, key=len)
+    documents = [name for name in names if name.lower().endswith(_DOCUMENT_SUFFIXES)]
+    rows = documents if len(documents) > 2 * len(images) else images
     if not rows:
         raise InputError(
-            f"The folder {str(folder)!r} holds no images and no text files. "
-            "Name one that does, or name a data file."
+            f"The folder {str(folder)!r} holds no images ({' '.join(SUFFIXES)}) and no text files "
+            f"({' '.join(_DOCUMENT_SUFFIXES)}). Convert its files, or name one data file."
+        )
+    if others := sorted(set(names) - set(rows)):
+        kind = "images" if rows is images else "text files"
+        logger.warning(
+            "Only the %s in %s are rows. Other files: %s, such as %s.",
+            *(kind, folder, f"{len(others):,}", others[0]),
         )
     columns = {"file": rows}
     if any(subfolders := [name.rpartition("/")[0] for name in rows]):
         columns["folder"] = subfolders
     if rows is documents:
-        columns["text"] = [read_text(folder / name) for name in rows]
-    return pa.table(columns)
+        columns["text"] = [_text_of(folder / name, read_text) for name in rows]
+    return pa.table({name: pa.array(cells, pa.large_string()) for name, cells in columns.items()})
 
 
-def _walk(folder: Path) -> Iterator[str]:
-    for parent, subfolders, files in os.walk(folder):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        yield from (Path(parent, name).relative_to(folder).as_posix() for name in files)
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[str]:
+    """Yield the paths of all files but hidden ones. Links are followed, though not in a circle."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise InputError(
+            f"The folder {str(folder)!r} cannot be listed ({error.strerror}). "
+            "Change its permissions, or move it out."
+        ) from None
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name.lower() in _LITTER:
+            continue
+        if entry.name != entry.name.encode(errors="replace").decode():
+            logger.warning("%a is left out, as its name is not in UTF-8. Rename it.", entry.path)
+        elif entry.is_dir():
+            inside = _walk(folder / entry.name, (*above, real))
+            yield from (f"{entry.name}/{name}" for name in inside)
+        else:
+            yield entry.name
+
+
+def _text_of(path: Path, read_text: Callable[[Path], str]) -> str:
+    try:
+        if not path.is_file():
+            raise InputError("It is not a file, or is a link to none.")
+        return read_text(path)
+    except (InputError, OSError) as error:
+        logger.warning("%s cannot be read, so its row has no text. %s", path, error)
+        return ""

@@ -127,3 +127,13 @@ def unusable(name: str, error: Exception) -> InputError:
         f"The encoder {name} could not be loaded ({cause}). Check its name and the network, "
         "or choose another with --encoder (encoder= in Python)."
     )
+
+
+def do_without(model: Model, error: Exception, instead: str) -> None:
+    logger.warning(
+        "The encoder %s could not be loaded (%s), so %s alone. That may cost more answers; the "
+        "promise is not affected.",
+        model.source,
+        type(error).__name__,
+        instead,
+    )

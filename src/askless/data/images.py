@@ -44,19 +44,17 @@ def locate(cell: str, folder: Path) -> Path:
 
 def names_images(column: pa.ChunkedArray, folder: Path) -> bool:
     """Say whether nearly all filled cells end like an image's name, and some such file exists."""
-    if not is_text(column):
-        return False
-    cells = _spread(column)
-    if not any(map(str.strip, cells)):
-        cells = _spread(column.filter(pc.not_equal(column, "")))
+    cells = some_filled(column) if is_text(column) else []
     names = [cell for cell in cells if is_image(cell)]
-    is_usual = len(names) >= 0.9 * sum(bool(cell.strip()) for cell in cells)
-    return is_usual and any(_stamp(locate(name, folder)) for name in names)
+    return len(names) >= 0.9 * len(cells) and any(_stamp(locate(name, folder)) for name in names)
 
 
-def _spread(column: pa.ChunkedArray) -> list[str]:
-    step = 1 + len(column) // _N_JUDGED
-    return [column[row].as_py() or "" for row in range(0, len(column), step)]
+def some_filled(column: pa.ChunkedArray) -> list[Any]:
+    """Return a few cells that are not empty, from all along a column."""
+    is_filled = pc.greater(pc.binary_length(column), 0) if is_text(column) else column.is_valid()
+    rows = pc.indices_nonzero(is_filled).to_numpy()
+    cells = (column[row].as_py() for row in rows[:: 1 + len(rows) // _N_JUDGED].tolist())
+    return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
 
 
 def require_pillow(column: str) -> None:
@@ -87,24 +85,37 @@ def spelled(checksum: int) -> str:
     return f"x{checksum:016x}"
 
 
-def checksums(paths: Sequence[Path], cache: Cache) -> np.ndarray:
+def checksums(paths: Sequence[Path | None], cache: Cache) -> np.ndarray:
     """Return 64 bits of each file's SHA-256, or 0. A file that was not touched is not reread."""
-    stamps = [_stamp(path) for path in paths]
+    stamps = [_stamp(path) if path else 0 for path in paths]
 
     def read(rows: Ints) -> np.ndarray:
         with ThreadPoolExecutor(pa.cpu_count()) as workers:
-            sums = workers.map(lambda row: _checksum(paths[row]) if stamps[row] else 0, rows)
-            return np.fromiter(sums, np.uint64)
+            files = (paths[row] if stamps[row] else None for row in rows)
+            return np.fromiter(workers.map(_checksum, files), np.uint64)
 
     return cache.each("checksums", "", np.array(stamps, np.uint64), read)
 
 
-def _checksum(path: Path) -> int:
+def _checksum(path: Path | None) -> int:
+    if path is None:
+        return 0
     try:
         with path.open("rb") as file:
             return _bits(hashlib.file_digest(file, "sha256"))
     except OSError:
         return 0
+
+
+def as_recorded(cell: str, folder: Path, recorded: str) -> tuple[Path | None, int]:
+    """Find the file on which an answer was given, by its row's `FOLDER` and `CHECKSUM`.
+
+    Return it with its checksum. Whatever has taken its name since is another image, and gives None.
+    """
+    path = locate(cell, folder)
+    if spelled(checksum := int(checksums([path], Cache())[0])) in recorded:
+        return path, checksum
+    return None, 0 if " " in recorded else int(recorded.removeprefix("x"), 16)
 
 
 def _stamp(path: Path) -> int:

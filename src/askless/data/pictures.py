@@ -9,6 +9,7 @@ _MAX_ROUGHNESS = 0.8  # Unrelated columns have 1.
 _STRAY_SHARE = 0.002  # Of pixels at each end of the scale, which may be codes for "unknown".
 _N_DIRECTIONS = 8
 _N_CELLS = 6  # Along each side.
+N_EDGES = _N_DIRECTIONS * _N_CELLS**2
 _BLOCK = 2**17  # Pixels worked on at once.
 
 

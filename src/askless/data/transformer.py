@@ -36,7 +36,7 @@ class _Layers:
         return y.reshape(*x.shape[:-1], -1)
 
     def _norm(self, x: Floats, name: str) -> Floats:
-        x = x - x.mean(axis=-1, keepdims=True)
+        x = np.asarray(x - x.mean(axis=-1, keepdims=True))
         variance = np.vecdot(x, x)[..., None] / x.shape[-1]
         x *= (variance + self._config["layer_norm_eps"]) ** -0.5
         x *= self._weights[f"{name}.weight"]

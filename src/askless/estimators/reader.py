@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from askless.arrays import Floats, Ints
-from askless.data.columns import Role, numbers, words
+from askless.data.columns import Role
+from askless.data.languages import WORD, mean_words
 from askless.data.pool import Pool
-from askless.data.tables import is_text
+from askless.data.tables import is_text, words
 from askless.errors import InputError
 from askless.models.bayes import Blocks
 
@@ -90,11 +91,11 @@ def _role(pool: Pool, i: int) -> Role:
         return Role.TEXT
     if pa.types.is_dictionary(column.type) or pa.types.is_boolean(column.type):
         return Role.CATEGORY
-    values = numbers(column)
+    values = pool.numbers(i)
     if values is not None and (not is_text(column) or np.isfinite(values).any()):
         return Role.NUMBER
     distinct = words(column).unique()
-    n_words = 1 + pc.mean(pc.count_substring(distinct, " ")).as_py()
+    n_words = mean_words(distinct)
     is_varied = len(distinct) > min(_MANY_LEVELS, max(20, len(column) / 2))
     return Role.TEXT if n_words >= (1.5 if is_varied else _WORDS_IN_TEXT) else Role.CATEGORY
 
@@ -106,7 +107,7 @@ def as_numbers(pool: Pool) -> Floats:
         return np.asarray(matrix, _float_type(matrix))
     matrix = np.empty(pool.cells.shape)
     for i, name in enumerate(pool.names):
-        if (values := numbers(pool.cells.column(i))) is None:
+        if (values := pool.numbers(i)) is None:
             raise InputError(
                 f"Column {name!r} held numbers when the model was fitted, but not now. "
                 "Correct its cells, or leave them empty."
@@ -131,7 +132,7 @@ def _words(pool: Pool, i: int) -> pa.Array:
 
 def _vocabulary(texts: pa.Array) -> Any:
     vectorizer = TfidfVectorizer(
-        token_pattern=r"\w+", sublinear_tf=True, max_features=_MAX_TERMS, dtype=np.float32
+        token_pattern=WORD, sublinear_tf=True, max_features=_MAX_TERMS, dtype=np.float32
     )
     # One more text keeps the vocabulary from being empty, whatever the others are.
     return vectorizer.fit([*texts.to_pylist(), "_"])

@@ -1,4 +1,4 @@
-"""The routes: the page's files, one POST for each thing that the expert can do, and downloads."""
+"""Routes: the page's files, a POST for each thing that the expert can do, images and downloads."""
 
 import mimetypes
 from pathlib import Path
@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from askless.data.files import Sheet
 from askless.errors import AsklessError, ProjectError
 from askless.labeler import Labeler
-from askless.web import downloads
+from askless.web import downloads, pictures
 from askless.web.desk import Desk
 from askless.web.door import Door
 from askless.web.form import Form
@@ -26,7 +26,8 @@ from askless.web.rows import Rows
 def create_app(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> ASGIApp:
     # Windows may have .js on record as plain text, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
-    rows = Rows(labeler.pool, labeler.columns)
+    columns = labeler.columns
+    rows = Rows(labeler.pool, columns)
     # Someone who gives no name is the user who started the server, unless the link is shared.
     desk = Desk(labeler, rows, file.name, nameless="guest" if door.secret else "")
     handlers = desk.handlers() | Lookup(labeler, rows).handlers()
@@ -42,10 +43,14 @@ def create_app(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> ASGIAp
             raise HTTPException(404)
         return downloads.respond(kind, labeler.result(), sheet, file)
 
+    def image(request: Request) -> Response:
+        return pictures.respond(labeler.pool, columns, **request.path_params)
+
     app = Starlette(
         routes=[
             Route("/api/{name}", act, methods=["POST"]),
             Route("/download/{kind}", download),
+            Route("/image/{row:int}/{column:int}/{size}", image),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],
         exception_handlers={AsklessError: _explain, ClientDisconnect: _explain},

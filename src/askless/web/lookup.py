@@ -90,8 +90,10 @@ class Lookup:
 
     def _item(self, row: int, record: Record | None) -> Json:
         item = {"row": row, "preview": self._rows.preview(row), **_details(record)}
+        item["images"] = [*self._rows.images(row).values()][:1]
         if record is None or (other := record.question.other) is None:
             return item
+        item["images"] += [*self._rows.images(other).values()][:1]
         preview = f"A: {item['preview']}\nB: {self._rows.preview(other)}"
         return {**item, "preview": preview, "pair": record.question.id, "other": {"row": other}}
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from askless.arrays import Ints
 from askless.classes import is_blank
 from askless.data.columns import OWN_PREFIX, Columns, Role
+from askless.data.images import CHECKSUM
 from askless.data.pool import Pool
 from askless.data.tables import as_text, cell_text
 from askless.questions import Question
@@ -22,21 +23,33 @@ _PREVIEW = 240
 class Rows:
     def __init__(self, pool: Pool, columns: Columns) -> None:
         self._pool = pool
-        # An earlier export's columns would show what a model made of the row.
+        # An earlier export's columns would show what a model made of the row, and nobody can read
+        # an embedding.
         self._roles = {
             name: role
             for name, role in zip(pool.names, columns.roles, strict=True)
-            if not name.startswith(OWN_PREFIX)
+            if not name.startswith(OWN_PREFIX) and role is not Role.EMBEDDING
         }
+        self._images = {pool.names[i]: i for i in columns.having(Role.IMAGE)}
 
     def card(self, row: int, question: int | None = None, note: str = "") -> Json:
         """Return all that the page needs to ask about a row."""
-        cells = self._cells(row)
+        cells, images = self._cells(row), self.images(row)
         fields = [
             {"name": name, "text": text, "kind": self._kind(name, text)}
+            | ({"kind": "image", "image": images[name]} if name in images else {})
             for name, text in cells.items()
         ]
-        return {"id": question, "row": row, "seen": _digest(cells), "fields": fields, "note": note}
+        seen = self._digest(row, cells)
+        return {"id": question, "row": row, "seen": seen, "fields": fields, "note": note}
+
+    def images(self, row: int) -> dict[str, str]:
+        """Return the address of each image that a row names, by column."""
+        return {
+            name: f"image/{row}/{i}"
+            for name, i in self._images.items()
+            if _text(self._pool.cells.column(i)[row].as_py())
+        }
 
     def asking(self, question: Question, note: str) -> Json:
         """Return a question's card. That of a comparison holds the other row's."""
@@ -49,11 +62,15 @@ class Rows:
 
     def digest(self, *rows: int | None) -> str:
         """Return a card's `seen`, by which an answer proves which cells it was given for."""
-        return "".join(_digest(self._cells(row)) for row in rows if row is not None)
+        return "".join(self._digest(row, self._cells(row)) for row in rows if row is not None)
 
     def preview(self, row: int) -> str:
         cells = {name: text for name, text in self._cells(row).items() if text}
-        prose = [text for name, text in cells.items() if self._kind(name, text) == "prose"]
+        prose = [
+            text
+            for name, text in cells.items()
+            if name in self._images or self._kind(name, text) == "prose"
+        ]
         return " · ".join(prose or (f"{name} {text}" for name, text in cells.items()))[:_PREVIEW]
 
     def search(self, query: str) -> Ints:
@@ -67,11 +84,17 @@ class Rows:
     def _searchable(self) -> pa.Array:
         names = [name for name, role in self._roles.items() if role is not Role.NUMBER]
         texts = [as_text(self._pool.cells[name]) for name in names or self._roles]
+        texts = texts or [pa.repeat("", len(self._pool))]
         return pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
 
     def _cells(self, row: int) -> dict[str, str]:
         values = self._pool.values(row)
         return {name: _text(values[name]) for name in self._roles}
+
+    def _digest(self, row: int, cells: dict[str, str]) -> str:
+        files = self._pool.cells[CHECKSUM][row].as_py() if CHECKSUM in self._pool.names else ""
+        seen = repr((sorted(cells.items()), files))
+        return hashlib.blake2b(seen.encode(), digest_size=8).hexdigest()
 
     def _kind(self, name: str, text: str) -> str:
         role = self._roles[name]
@@ -84,7 +107,3 @@ def _text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if is_blank(value) else cell_text(value)
-
-
-def _digest(cells: dict[str, str]) -> str:
-    return hashlib.blake2b(repr(sorted(cells.items())).encode(), digest_size=8).hexdigest()

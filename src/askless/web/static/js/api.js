@@ -16,7 +16,7 @@ export const person = (() => {
   }
 })();
 
-async function request(address, options) {
+export async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Error("askless cannot be reached. If it has stopped, start it again.");
   });

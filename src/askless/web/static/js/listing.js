@@ -5,6 +5,7 @@ import { call } from "./api.js";
 import { rowName, verdictInWords } from "./comparing.js";
 import { closeDialog, trying } from "./dialog.js";
 import { button, count, fill, h } from "./dom.js";
+import { thumbnail } from "./pictures.js";
 
 const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -50,6 +51,7 @@ function item(entry) {
     {},
     button(
       [
+        entry.images.length > 0 && h("span.thumbnails", {}, entry.images.map(thumbnail)),
         h(entry.other ? "span.preview.two" : "span.preview", { dir: "auto" }, entry.preview),
         tag(entry),
         h("span.muted", {}, details.filter(Boolean).join(" · ")),

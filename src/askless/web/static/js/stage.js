@@ -4,6 +4,7 @@ import { endDetour } from "./answering.js";
 import { rowName } from "./comparing.js";
 import { button, byId, count, h, number, quoted, redraw } from "./dom.js";
 import { downloads } from "./export.js";
+import { picture } from "./pictures.js";
 import { attempt, currentCard, session } from "./session.js";
 import { openTarget } from "./target.js";
 
@@ -43,7 +44,10 @@ const nameOf = ({ row, other }) => (other ? `pair-${row}-${other.row}` : `row-${
 
 /** Two rows side by side, a column of the data to a line. */
 function pair(card) {
-  const value = ({ text }) => (text ? h("td", { dir: "auto" }, text) : h("td.empty", {}, "empty"));
+  const value = (field) =>
+    field.text
+      ? h("td", { dir: "auto" }, field.image ? picture(field) : field.text)
+      : h("td.empty", {}, "empty");
   const head = (letter, { row }) =>
     h("th", { scope: "col" }, h("strong", {}, letter), ` ${rowName({ row })}`);
   const table = (isShown) =>
@@ -82,7 +86,7 @@ const unused = (n, content) =>
   n > 0 && h("details", {}, h("summary", {}, count(n, "unused column")), content);
 
 function row(card) {
-  const [prose, facts, ignored] = ["prose", "fact", "ignored"].map((kind) =>
+  const [images, prose, facts, ignored] = ["image", "prose", "fact", "ignored"].map((kind) =>
     card.fields.filter((field) => field.kind === kind),
   );
   const isBrief = prose.reduce((n, { text }) => n + text.length, 0) <= SHORT_TEXT;
@@ -91,6 +95,7 @@ function row(card) {
     {},
     h("h2", {}, rowName(card)),
     card.note && h("p.note", { dir: "auto" }, card.note),
+    images.length > 0 && h("div.pictures", {}, images.map(picture)),
     h(
       "div.cells",
       {},
