@@ -12,8 +12,9 @@ from askless import events as ev
 from askless import options
 from askless.catalogue import Catalogue, id_for
 from askless.classes import NO_ANSWER
+from askless.data import hub, images
 from askless.data.cache import Cache
-from askless.data.columns import Columns, Names, listed, wishes
+from askless.data.columns import Columns, Names, Role, listed, wishes
 from askless.data.encoder import OnProgress
 from askless.data.pool import load
 from askless.errors import InputError
@@ -22,7 +23,7 @@ from askless.options import Known, RandomState
 from askless.pacing import BackgroundPacer, Pacer
 from askless.premise import Exact
 from askless.progress import Gauge, Progress, exact_progress
-from askless.project.opening import Choices, open_in_memory, open_project
+from askless.project.opening import Choices, open_in_memory, open_project, remembered
 from askless.proving import Prover
 from askless.questions import Holds, Question, Questions, Record, encode, sign
 from askless.result import Job, Result, Stop, deliver
@@ -65,6 +66,9 @@ class Labeler:
         More numbers for each row, such as embeddings of your own: an array or a sparse matrix.
     estimator
         A scikit-learn classifier to blend in. It is given `features`, or else askless's own.
+    encoder
+        The model that reads text or images: "english", "multilingual", "none", a Hugging Face name
+        or a folder. By default it is chosen by the data.
     project
         A file in which every answer is saved, and from which the job resumes. It remembers the
         target and what was said about columns.
@@ -114,6 +118,7 @@ class Labeler:
         views: Any = None,
         features: Any = None,
         estimator: Any = None,
+        encoder: PathLike | None = None,
         project: PathLike | None = None,
         id_column: str | None = None,
         taught_by: PathLike | None = None,
@@ -126,24 +131,27 @@ class Labeler:
         budget = None if max_answers is None else options.whole(max_answers, "max_answers", 1)
         declared, seed = options.class_list(classes), options.seed(random_state)
         options.require_two_classes(exact, declared)
-        self.pool = load(data)
+        path, teacher = (Path(x).expanduser() if x else None for x in (project, taught_by))
+        is_file = isinstance(data, str | os.PathLike)
+        self.pool = load(data, remembered(path) if path and is_file else None)
         options.require_rows(self.pool)
         known = options.known_labels(answers, self.pool)
         additions = options.additions(self.pool, views, features, estimator)
 
         labelled = answers if isinstance(answers, str) else None
         choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
-        if project is not None:
-            path, teacher = (
-                Path(project).expanduser(),
-                Path(taught_by).expanduser() if taught_by else None,
-            )
-            opened = open_project(path, self.pool, choices, seed, teacher)
+        choices = replace(choices, encoder=hub.canonical(encoder))
+        if path is not None:
             cache = Cache(path.with_name(f"{path.name}-cache"))
+            cells = images.with_checksums(self.pool.cells, self.pool.folder, cache)
+            self.pool = self.pool if cells is self.pool.cells else replace(self.pool, cells=cells)
+            opened = open_project(path, self.pool, choices, seed, teacher)
         elif taught_by is not None:
             raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
         else:
             opened, cache = open_in_memory(self.pool, choices, seed), Cache()
+        for i in opened.columns.having(Role.IMAGE) if background else ():
+            images.require_pillow(opened.columns.names[i])  # Another thread could only log it.
         self._opened, self._journal = opened, opened.journal
         self._questions = Questions(self.pool, opened)
         self.catalogue, self.notices = Catalogue(self._journal), opened.notices

@@ -12,6 +12,7 @@ from askless import options
 from askless.catalogue import id_for
 from askless.classes import NO_ANSWER
 from askless.comparisons import ANSWERS, is_comparison, verdict_for
+from askless.data.images import CHECKSUM, FOLDER
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.events import Answered, Asked, Kind
@@ -72,11 +73,15 @@ class Questions:
 
     def at(self, log: Log, place: int) -> Question:
         position, *other = self._order[log.rows_of(place)].tolist()
-        question = Question(self._first_id + place, position, self._pool.values)
+        question = Question(self._first_id + place, position, self._values)
         if not other:
             return question
         toward = log.classes.value_of(log.compared[place].toward)
         return replace(question, other=other[0], toward=toward)
+
+    def _values(self, position: int) -> dict[str, Any]:
+        cells = self._pool.values(position)
+        return {name: cell for name, cell in cells.items() if name not in (CHECKSUM, FOLDER)}
 
     def place_of(self, log: Log, question: Question | int) -> int:
         number = question.id if isinstance(question, Question) else question

@@ -10,7 +10,7 @@ from askless import premise
 from askless.arrays import Floats, Ints, Mask
 from askless.classes import CANNOT_TELL, NO_ANSWER
 from askless.comparisons import Verdict, is_comparison
-from askless.data.columns import FEATURE_ROLES, Columns, Role, numbers, words
+from askless.data.columns import FEATURE_ROLES, Columns, Role, words
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.exact import frame
@@ -29,7 +29,7 @@ def columns_in_use(pool: Pool, columns: Columns) -> Columns:
     """
     roles = list(columns.roles)
     for i in columns.having(Role.IDENTIFIER):
-        values = numbers(pool.cells.column(i))
+        values = pool.numbers(i)
         if values is not None and np.isfinite(values).all() and frame.is_unrounded(values):
             roles[i] = Role.NUMBER
     return replace(columns, roles=tuple(roles))
@@ -41,7 +41,7 @@ def raw_numbers(pool: Pool, opened: Opened) -> tuple[Floats, float]:
     used = columns.having(*FEATURE_ROLES) or columns.having(Role.CONSTANT)[:1]
     frame.require_width(len(used))
     if isinstance(cells, pa.Table):
-        matrix = np.column_stack([_column(cells, i, columns.roles[i]) for i in used])
+        matrix = np.column_stack([_column(pool, i, columns.roles[i]) for i in used])
         kinds = [kind for i in used if pa.types.is_floating(kind := cells.column(i).type)]
         types = [np.dtype(f"f{kind.bit_width // 8}") for kind in kinds]
     else:
@@ -50,13 +50,13 @@ def raw_numbers(pool: Pool, opened: Opened) -> tuple[Floats, float]:
     return Pool(matrix).take(opened.order).cells, max(map(frame.step_of, types), default=0)
 
 
-def _column(table: pa.Table, i: int, role: Role) -> Floats:
-    column, name = table.column(i), table.column_names[i]
+def _column(pool: Pool, i: int, role: Role) -> Floats:
+    column, name = pool.cells.column(i), pool.names[i]
     if role is Role.CONSTANT:
         return np.zeros(len(column))
     if pa.types.is_boolean(column.type):
-        column = column.cast(pa.int8())
-    if (values := numbers(column)) is not None:
+        return np.asarray(column.cast(pa.float64()).to_numpy())
+    if (values := pool.numbers(i)) is not None:
         if pa.types.is_integer(column.type):
             frame.require_unrounded(name, values)
         return values

@@ -1,7 +1,7 @@
 """What a job delivers: a label for every row, the promise about them, and a model."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -82,6 +82,7 @@ class Model:
     def predict_proba(self, data: Any, features: Any = None) -> Floats:
         """Return the model's own probabilities, with shape (n_rows, n_classes)."""
         (featurizer, blend), rows = self._fitted, load(data)
+        rows = replace(rows, notation=rows.notation.over(self._job.pool.notation))
         proba = np.zeros((len(rows), len(self._ids)))
         if len(rows):
             columns = np.searchsorted(self._ids, blend.classes)

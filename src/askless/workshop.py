@@ -10,6 +10,7 @@ from scipy import sparse
 
 from askless import __version__
 from askless.arrays import Ints
+from askless.data import hub
 from askless.data.cache import Cache
 from askless.data.encoder import OnProgress
 from askless.data.features import Features
@@ -21,7 +22,7 @@ from askless.models.learner import Learner
 from askless.models.members import Roster
 from askless.project.opening import Opened
 
-_RECIPE = 2  # Raise it when features are made in another way, so that older caches go unused.
+_RECIPE = 3  # Raise it when features are made in another way, so that older caches go unused.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ class Workshop:
         self._tools: Tools | None = None
         self._lock = threading.Lock()
         rows = b"" if opened.hashes is None else opened.hashes.tobytes()
-        recipe = __version__, _RECIPE, seed, opened.columns, opened.examples, additions.views
+        recipe = (
+            *(__version__, _RECIPE, seed, hub.version(opened.choices.encoder), pool.notation),
+            *(opened.columns, opened.examples, additions.views),
+        )
         self.key = hashlib.sha256(repr(recipe).encode() + rows).hexdigest()
         # The key does not cover the user's own features.
         is_cached = opened.hashes is not None and additions.features is None
@@ -86,7 +90,9 @@ class Workshop:
     def _make(self) -> Tools:
         opened, views, own = self._opened, self._additions.views, self._additions.features
         pool, own = self._pool.take(opened.order), own if own is None else own[opened.order]
-        featurizer = Featurizer(pool, opened.columns, self._on_progress, self.cache, views, own)
+        featurizer = Featurizer(
+            pool, opened.columns, self._on_progress, self.cache, views, own, opened.choices.encoder
+        )
         features, copies = featurizer.features, featurizer.copies
         if n := len(opened.examples):
             examples = featurizer.transform(pool.like(opened.examples), _typical(own, n))

@@ -121,7 +121,8 @@ def _key(old: StoredPool, pool: Pool, id_column: str | None, is_same_file: bool)
         return [kept[i]]
     features = [name for name in names if roles.get(name) in FEATURE_ROLES]
     lost = set(features) - set(kept)
-    is_little = len(lost) < len(features) / 3 and all(roles[name] != Role.TEXT for name in lost)
+    is_cells = all(roles[name] in (Role.NUMBER, Role.CATEGORY) for name in lost)
+    is_little = len(lost) < len(features) / 3 and is_cells
     return kept if not lost or (is_same_file and is_little) else []
 
 

@@ -1,9 +1,9 @@
 """Pairing the data as it is now with a project's log."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import numpy as np
 from askless.arrays import Ints
 from askless.data.columns import OWN_PREFIX, Columns, Role, assign_pool_roles
 from askless.data.hashes import match, row_hashes
+from askless.data.images import CHECKSUM
 from askless.data.pool import Pool
+from askless.data.reading import Reading
 from askless.data.tables import find_column, locate
 from askless.errors import InputError, ProjectError
 from askless.log import Log
@@ -31,6 +33,7 @@ class Choices:
     ignore: tuple[str, ...] = ()
     id_column: str | None = None
     labelled: str | None = None
+    encoder: str | None = None
 
     def over(self, settings: dict[str, Any], names: list[str]) -> "Choices":
         """Fill in what was said before, about the columns that are still there."""
@@ -45,6 +48,7 @@ class Choices:
             tuple(dict.fromkeys([*(n for n in before.ignore if kept(n, self.use)), *self.ignore])),
             self.id_column or (before.id_column if kept(before.id_column) else None),
             self.labelled or (before.labelled if kept(before.labelled) else None),
+            self.encoder or before.encoder,
         )
 
     def roles(self, pool: Pool, newer: tuple[str, ...] = ()) -> Columns:
@@ -64,11 +68,24 @@ class Opened:
     examples: list[dict[str, Any]] = field(default_factory=list)  # Their cells.
     notices: list[str] = field(default_factory=list)
     first_id: int = 0  # Pools share no question ids, so an old id never means a new row.
+    earlier_hashes: Callable[[], list[np.ndarray]] = list  # Those of the project's other pools.
 
     @cached_property
     def row_at(self) -> Ints:
         """The log's row at each position in the data: the inverse of `order`."""
         return np.argsort(self.order)
+
+
+def remembered(path: Path) -> Reading:
+    """Return the options with which a project's data was last read."""
+    if not path.exists():
+        return Reading()
+    with closing(Store(path)) as store:
+        return _reading(store.pool())
+
+
+def _reading(stored: StoredPool | None) -> Reading:
+    return Reading(**stored.settings.get("reading", {})) if stored else Reading()
 
 
 def open_in_memory(pool: Pool, choices: Choices, seed: int) -> Opened:
@@ -105,6 +122,11 @@ def open_project(
         # A version of the data that nobody worked on does not stand in the way of the one before.
         is_idle = stored.parent is not None and not stored.has_answers
         stored = store.pool(stored.parent) if is_idle else None
+    if (old := _reading(current).sheet) and (new := pool.reading.sheet) not in (None, old):
+        raise InputError(
+            f"{path.name} holds the answers for the sheet {old!r}, and this is {new!r}. Give each "
+            "sheet a project of its own with --project PATH (project= in Python)."
+        )
     return _start(store, pool, choices, seed, teacher or store, current)
 
 
@@ -132,32 +154,39 @@ def _changes(stored: StoredPool, pool: Pool, order: Ints, choices: Choices) -> l
 
 
 def _newer_columns(stored: StoredPool, pool: Pool, choices: Choices) -> tuple[str, ...]:
-    known = {*locate(pool.names, [*stored.settings["columns"], *choices.use, *choices.ignore])}
+    spoken_of = [*stored.settings["columns"], *choices.use, *choices.ignore, CHECKSUM]
+    known = {*locate(pool.names, spoken_of)}
     return tuple(pool.names[i] for i in _content_columns(pool, choices) if i not in known)
 
 
 def _content_columns(pool: Pool, choices: Choices) -> list[int]:
     """Return the columns that say which row this is: all but those that hold labels."""
     labelled = None if choices.labelled is None else find_column(pool.names, choices.labelled)
-    return [i for i, n in enumerate(pool.names) if i != labelled and not n.startswith(OWN_PREFIX)]
+    is_content = (name == CHECKSUM or not name.startswith(OWN_PREFIX) for name in pool.names)
+    return [i for i, counts in enumerate(is_content) if counts and i != labelled]
 
 
 def _resume(
     store: Store, stored: StoredPool, pool: Pool, order: Ints, choices: Choices, notices: list[str]
 ) -> Opened:
     settings = stored.settings
-    said = {**asdict(choices), "ignore": list(choices.ignore)}
-    if said == settings["choices"] and pool.names == settings["columns"] == list(settings["roles"]):
+    before = Choices(**{**settings["choices"], "ignore": tuple(settings["choices"]["ignore"])})
+    reading = pool.reading.over(_reading(stored))
+    is_read_alike = reading == _reading(stored)
+    is_alike = pool.names == settings["columns"] == list(settings["roles"])
+    if choices == before and is_alike and is_read_alike:
         columns = Columns(tuple(pool.names), tuple(map(Role, settings["roles"].values())))
     else:
         columns = choices.roles(pool, _newer_columns(stored, pool, choices))
-    if said != settings["choices"]:
-        with store.transaction():
-            store.save_settings(stored.id, {**settings, **_settings(choices, columns)})
+    if choices != before or not is_read_alike:
+        # A project that may only be read still opens, unless it is to remember a choice.
+        with suppress(*[ProjectError] * (choices == before)), store.transaction():
+            store.save_settings(stored.id, {**settings, **_settings(reading, choices, columns)})
     journal = Journal(store.log(stored), store, stored.id, lambda row: pool.values(order[row]))
     examples = [example["cells"] for example in stored.examples]
     first_id = (stored.id - 1) * _IDS_PER_POOL
-    return Opened(journal, order, columns, choices, stored.row_hashes, examples, notices, first_id)
+    hashes, earlier = stored.row_hashes, partial(store.other_hashes, stored.id)
+    return Opened(journal, order, columns, choices, hashes, examples, notices, first_id, earlier)
 
 
 def _start(
@@ -167,7 +196,7 @@ def _start(
     hashes = row_hashes(pool, content)
     settings = {
         "columns": [pool.names[i] for i in content],
-        **_settings(choices, choices.roles(pool)),
+        **_settings(pool.reading, choices, choices.roles(pool)),
     }
     with store.transaction():
         old, carried, notices = source.pool(), Carried(), []
@@ -187,8 +216,9 @@ def _start(
     return _resume(store, stored, pool, np.arange(len(pool)), choices, notices)
 
 
-def _settings(choices: Choices, columns: Columns) -> dict[str, Any]:
+def _settings(reading: Reading, choices: Choices, columns: Columns) -> dict[str, Any]:
     return {
+        "reading": reading.said,
         "choices": asdict(choices),
         "roles": dict(zip(columns.names, columns.roles, strict=True)),
     }

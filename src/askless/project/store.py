@@ -126,6 +126,10 @@ class Store:
             stored = json.loads(settings), json.loads(examples), np.frombuffer(hashes, "<u8")
             return StoredPool(number, parent, last_answer is not None, int(seed), *stored)
 
+    def other_hashes(self, pool: int) -> list[np.ndarray]:
+        found = self._all("SELECT row_hashes FROM pools WHERE id != ?", pool)
+        return [np.frombuffer(hashes, "<u8") for (hashes,) in found]
+
     def add_pool(
         self,
         parent: int | None,

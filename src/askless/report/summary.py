@@ -195,7 +195,8 @@ def _n_features(job: Job) -> int:
 def _cells(job: Job, row: int) -> dict[str, str]:
     """Return the cells that the model saw, texts first, after the one that identifies the row."""
     columns, values = job.opened.columns, job.pool.values(row)
-    seen = [*columns.having(Role.TEXT), *columns.having(Role.NUMBER, Role.CATEGORY)]
+    kinds = [Role.IMAGE], [Role.TEXT], [Role.NUMBER, Role.CATEGORY]
+    seen = [i for roles in kinds for i in columns.having(*roles)]
     names = [job.opened.choices.id_column or "", *(columns.names[i] for i in seen)]
     cells = {name: values.get(name) for name in names}
     texts = {n: f"{v:.6g}" if isinstance(v, float) else cell_text(v) for n, v in cells.items()}
