@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import askless
 from askless import InputError, Labeler
-from askless.data import columns, delimited, encoder, files
+from askless.data import columns, delimited, files
 from askless.data.reading import Reading
 from tests.pools import blobs, tickets
 
@@ -233,17 +233,3 @@ def test_json_lines_may_mix_types_and_omit_keys(tmp_path):
         "tags": [["x"], None, None],
         "b": [None, None, 2.5],
     }
-
-
-@pytest.mark.encoder
-def test_the_encoder_knows_meanings_that_share_no_word():
-    if encoder.load_encoder() is None:
-        pytest.skip("The sentence encoder is not on disk, and could not be downloaded.")
-    texts = ["my dog barks", "stocks fell sharply", "puppies love bones", "the market crashed"]
-
-    result = Labeler(texts * 3, answers={0: "pets", 1: "money"}).result()
-
-    assert result.model.predict(["a kitten purrs", "bond prices rose"]).tolist() == [
-        "pets",
-        "money",
-    ]

@@ -118,7 +118,7 @@ def test_what_excel_cannot_hold_is_written_as_text(value, tmp_path):
 @pytest.mark.parametrize("cells", [["a" * 32_768], np.zeros(2**20)])
 def test_a_workbook_is_refused_rather_than_cut_short(cells, tmp_path):
     with pytest.raises(InputError, match=r"Write a \.csv"):
-        export.write_table(tmp_path / "a.xlsx", pa.table({"t": cells}), None)
+        export.write_sheet(tmp_path / "a.xlsx", Sheet(pa.table({"t": cells})))
     assert list(tmp_path.iterdir()) == []
 
 

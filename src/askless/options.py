@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from askless.classes import is_blank, plain
-from askless.data.export import unescape
 from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.data.views import find_views
@@ -142,6 +141,5 @@ def _column_of_labels(pool: Pool, name: str) -> list[Any]:
     if pool.names[column] == "askless_label" and "askless_source" in pool.names:
         # In an export, only the expert's labels are answers.
         sources = pool.column(pool.names.index("askless_source"))
-        labels = [unescape(x) if isinstance(x, str) else x for x in labels]
         return [x if by == "expert" else None for x, by in zip(labels, sources, strict=True)]
     return labels

@@ -1,16 +1,19 @@
 """A trial on data whose labels are known, with the truth column in the expert's place."""
 
 import logging
-from collections import Counter
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from askless.arrays import Floats
+from askless.arrays import Floats, Ints
 from askless.classes import CANNOT_TELL, UNSURE, Classes, is_blank, plain
-from askless.data.columns import listed, numbers
+from askless.data.columns import listed
+from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.errors import InputError
 from askless.result import Result
@@ -18,25 +21,44 @@ from askless.result import Result
 logger = logging.getLogger("askless")
 
 
+def spelling(label: object, *, match_case: bool = False) -> str:
+    """Return what is the same in all the ways in which people type one label.
+
+    >>> [spelling(label) for label in (" Not  spam.", "ＮＡ", "1.0", "01", "1.10")]
+    ['not spam', 'na', '1', '01', '1.10']
+    """  # noqa: RUF002
+    text = " ".join(unicodedata.normalize("NFKC", str(plain(label))).split())
+    text = re.sub(r"(?<=[^\W\d]{2})\.$|^(-?\d+)[.,]0$", r"\1", text)
+    return text if match_case else text.casefold()
+
+
 class Truth:
     """Answers from one column of a table. An empty cell answers "cannot tell"."""
 
-    def __init__(self, table: pa.Table, name: str) -> None:
-        self.name = table.column_names[find_column(table.column_names, name)]
+    def __init__(self, pool: Pool, name: str, *, match_case: bool = False) -> None:
+        column = find_column(pool.names, name)
+        self.name, cells = pool.names[column], pool.column(column)
+        self._spelling = partial(spelling, match_case=match_case)
         self._classes = Classes()
-        cells = table.column(self.name).to_pylist()
-        self._ids = np.array([self._id_of(cell) for cell in cells])
-        if cells and not self._classes.values:
+        self._ids_by_spelling: dict[str, int] = {}
+        labels = [None if is_blank(cell) else plain(cell) for cell in cells]
+        ways: dict[str, Counter[Hashable]] = defaultdict(Counter)
+        for label, count in Counter(labels).items():
+            if label is not None:
+                ways[self._spelling(label)][label] = count
+        for i, (key, counts) in enumerate(ways.items()):
+            self._classes.name(i, counts.most_common(1)[0][0])
+            self._ids_by_spelling[key] = i
+        self._ids = self._ids_of(labels)
+        if cells and not ways:
             raise InputError(f"Column {self.name!r} is empty. Name the one that holds the labels.")
-        values = self._classes.values.values()
-        spellings = Counter(str(value).casefold() for value in values)
-        if alike := [v for v in values if spellings[str(v).casefold()] > 1]:
-            logger.warning(
-                "The classes %s differ only in letter case, and are kept apart. If they are the "
-                "same, spell them alike in column %r.",
-                ", ".join(map(repr, alike[:6])),
-                self.name,
-            )
+        if merged := [" = ".join(map(repr, x)) for x in ways.values() if len(x) > 1]:
+            cure = "" if match_case else " If letter case matters, pass --match-case."
+            logger.warning("Taken as one class: %s.%s", "; ".join(merged[:3]), cure)
+
+    def spelled(self, typed: object) -> Any:
+        """Return the class that is spelled so, or None."""
+        return self._classes.values.get(self._ids_by_spelling.get(self._spelling(typed), -1))
 
     def __call__(self, row: int) -> Any:
         return self._classes.value_of(self._ids[row])
@@ -54,15 +76,12 @@ class Truth:
     def count_wrong(self, result: Result) -> int:
         """Count the delivered labels that differ from the truth."""
         delivered = np.flatnonzero(result.source != "unsure")
-        ids = [self._id_of(label) for label in result.labels[delivered]]
+        ids = self._ids_of(result.labels[delivered].tolist())
         return int(np.count_nonzero(self._ids[delivered] != ids))
 
-    def _id_of(self, cell: object) -> int:
-        if is_blank(cell):
-            return CANNOT_TELL
-        if (label := self._classes.find(cell)) is None:
-            self._classes.name(label := self._classes.n_ids, plain(cell))
-        return label
+    def _ids_of(self, labels: list[Any]) -> Ints:
+        ids = {x: self._ids_by_spelling[self._spelling(x)] for x in set(labels) - {None}}
+        return np.array([ids.get(label, CANNOT_TELL) for label in labels], np.intp)
 
 
 class Scores:
@@ -71,9 +90,9 @@ class Scores:
     An empty cell answers "cannot tell". So do equal cells, since a file's scores are often rounded.
     """
 
-    def __init__(self, table: pa.Table, name: str) -> None:
-        self.name = table.column_names[find_column(table.column_names, name)]
-        if (values := numbers(table.column(self.name))) is None or np.isnan(values).all():
+    def __init__(self, pool: Pool, name: str) -> None:
+        self.name = pool.names[column := find_column(pool.names, name)]
+        if (values := pool.numbers(column)) is None or np.isnan(values).all():
             raise InputError(f"Column {self.name!r} holds no numbers. Name the one with scores.")
         self.values = values
 

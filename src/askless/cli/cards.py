@@ -3,14 +3,26 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from askless.cli.output import harmless
-from askless.data.columns import OWN_PREFIX
+from askless.data import images
+from askless.data.columns import OWN_PREFIX, Columns, Role
 from askless.data.tables import cell_text
 
 _SHORT = 30  # Longer cells get lines of their own.
 _MARGIN = "  | "  # It sets a row's text apart from anything that askless says.
+
+
+def shown(values: Mapping[str, Any], columns: Columns, folder: Path) -> dict[str, Any]:
+    """Leave out embeddings, and turn the names of images into paths."""
+    roles = dict(zip(columns.names, columns.roles, strict=True))
+    return {
+        name: images.locate(cell, folder) if roles.get(name) is Role.IMAGE and cell else cell
+        for name, cell in values.items()
+        if roles.get(name) is not Role.EMBEDDING
+    }
 
 
 def row(values: Mapping[str, Any], width: int) -> list[str]:
@@ -19,6 +31,9 @@ def row(values: Mapping[str, Any], width: int) -> list[str]:
     for name, value in values.items():
         if name.startswith(OWN_PREFIX):
             continue  # The labels in an earlier export would sway the expert.
+        if isinstance(value, Path):  # Unbroken, so that a terminal can open it on a click.
+            long.append(harmless(f"  {name}: {value}"))
+            continue
         text = cell_text(value).strip()
         if len(text) <= _SHORT and "\n" not in text:
             short.append(f"{name}: {text}")

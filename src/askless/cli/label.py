@@ -1,20 +1,20 @@
 """`askless label`: answering on the page or in the terminal."""
 
 import sys
-from pathlib import Path
 
 from askless.cli import words
-from askless.cli.options import Proving, Setup, start
+from askless.cli.options import DataFile, Proving, ReadingOptions, Setup, start
 from askless.cli.output import say
 from askless.errors import InputError
 
 
 def label(
-    file: Path,
+    file: DataFile,
     /,
     *,
     setup: Setup | None = None,
     proving: Proving | None = None,
+    reading: ReadingOptions | None = None,
     port: int | None = None,
     host: str = "127.0.0.1",
     no_browser: bool = False,
@@ -26,8 +26,6 @@ def label(
 
     Parameters
     ----------
-    file
-        CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not. It is never changed.
     port
         The port of the page. The default is 8000, or any free one if that is taken.
     host
@@ -44,7 +42,7 @@ def label(
     # Piped answers would outrun a model that learns in the background.
     background = not terminal or sys.stdin.isatty()
     exact = proving and proving.settings()
-    with start(file, setup or Setup(), background=background, exact=exact) as work:
+    with start(file, setup or Setup(), reading, background=background, exact=exact) as work:
         say(words.columns(work.labeler))
         if not work.labeler.is_prepared:
             work.labeler.prepare()

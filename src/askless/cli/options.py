@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from askless.cli.output import progress_bar
+from askless.data.reading import Reading
 from askless.errors import InputError, ProjectError
 from askless.project import beside
 from askless.shares import parse_share
@@ -26,6 +27,21 @@ Project = Annotated[
 ]
 
 
+DataFile = Annotated[
+    Path,
+    Parameter(
+        help="CSV, TSV, xlsx, JSON, Parquet, RIS, plain text, or a folder of images or texts. "
+        "It is never changed."
+    ),
+]
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Reading):
+    """The options of every command that reads data. A project remembers them."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Learning:
     """What to promise, and which columns to learn from."""
@@ -40,6 +56,9 @@ class Learning:
     what it holds. May be repeated."""
     ignore: Repeated = field(default_factory=list)
     """Do not learn from this column. May be repeated."""
+    encoder: str | None = None
+    """The model that reads text or images: english, multilingual, none, a Hugging Face name, or a
+    folder."""
 
     def __post_init__(self) -> None:
         # Before the data is read, and under the names that the user typed.
@@ -90,6 +109,7 @@ class Setup(Learning):
             "answers": self.labelled,
             "use": self.roles(sheet),
             "ignore": self.ignore,
+            "encoder": self.encoder,
             "id_column": self.id_column,
             "taught_by": self.taught_by and project_of(self.taught_by),
             "random_state": self.seed,
@@ -148,36 +168,48 @@ class Work:
     labeler: "Labeler"
 
 
-def read(file: Path) -> "Sheet":
+def read(file: Path, reading: Reading | None, project: Path | None = None) -> "Sheet":
+    """Read a file with these options, and with those that its project remembers."""
+    from askless.data import files
+    from askless.project.opening import remembered
+
+    reading = Reading(**reading.said) if reading else Reading()
+    with progress_bar("Reading the file"):
+        return files.read(file, reading.over(remembered(project)) if project else reading)
+
+
+def own_project(file: Path) -> Path:
     from askless.data import files
 
-    with progress_bar("Reading the file"):
-        return files.read(file)
+    return beside(files.with_name(file))
 
 
 def project_of(file: Path) -> Path:
     """Return the project that a name stands for: a data file's own, or else the file itself."""
     from askless.data import files
 
-    return beside(file) if files.is_data(file) else file
+    return own_project(file) if files.is_data(file) else file
 
 
 @contextmanager
-def start(file: Path, setup: Setup, **arguments: Any) -> Iterator[Work]:
+def start(file: Path, setup: Setup, reading: Reading | None, **arguments: Any) -> Iterator[Work]:
     """Open a file's project, making it if need be. A progress bar shows until the context ends."""
-    sheet = read(file)
-    project = setup.project or beside(file)
+    project = setup.project or own_project(file)
+    sheet = read(file, reading, project)
     with _open(file, project, sheet, **arguments, **setup.arguments(sheet)) as work:
         yield work
 
 
 @contextmanager
-def resume(file: Path, project: Path | None) -> Iterator[Work]:
+def resume(
+    file: Path, project: Path | None, reading: Reading | None, **arguments: Any
+) -> Iterator[Work]:
     """Like `start`, for a project that must exist."""
-    sheet, project = read(file), project or beside(file)
+    project = project or own_project(file)
+    sheet = read(file, reading, project)
     if not project.exists():
         raise ProjectError(no_project(project))
-    with _open(file, project, sheet) as work:
+    with _open(file, project, sheet, **arguments) as work:
         yield work
 
 
@@ -185,7 +217,7 @@ def destination(output: Path, file: Path, project: Path | None) -> Path:
     """Return `output`, if a table can be written there without harm to the data or the project."""
     from askless.data import export
 
-    export.check_writable(output, {"the project": project or beside(file)})
+    export.check_writable(output, {"the project": project or own_project(file)})
     export.check_destination(output, source=file)
     return output
 
@@ -202,5 +234,5 @@ def _open(file: Path, project: Path, sheet: "Sheet", **arguments: Any) -> Iterat
     from askless.labeler import Labeler
 
     with progress_bar("Preparing the rows") as on_progress:
-        labeler = Labeler(sheet.table, project=project, on_progress=on_progress, **arguments)
+        labeler = Labeler(sheet, project=project, on_progress=on_progress, **arguments)
         yield Work(file, project, sheet, labeler)

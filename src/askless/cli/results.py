@@ -11,22 +11,30 @@ from askless.cli import words
 from askless.cli.options import (
     Output,
     Project,
+    ReadingOptions,
     Work,
     destination,
     no_project,
+    own_project,
     project_of,
     read,
     resume,
 )
 from askless.cli.output import EXIT_BAD_INPUT, show
 from askless.errors import InputError, ProjectError
-from askless.project import beside
 from askless.shares import percent
 
 Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 
 
-def status(file: Path, /, *, project: Project = None, json: Json = False) -> None:
+def status(
+    file: Path,
+    /,
+    *,
+    project: Project = None,
+    json: Json = False,
+    reading: ReadingOptions | None = None,
+) -> None:
     """Say how far the job is, and how many answers may be left.
 
     Parameters
@@ -36,11 +44,11 @@ def status(file: Path, /, *, project: Project = None, json: Json = False) -> Non
     """
     from askless.advice import advice, roughly
 
-    if not (path := project or beside(file)).exists():
-        facts = {"project": None, "rows": read(file).table.num_rows, "answers": 0, "done": False}
+    if not (path := project or own_project(file)).exists():
+        facts = {"project": None, "rows": len(read(file, reading)), "answers": 0, "done": False}
         print(dumps(facts)) if json else show(no_project(path))
         return
-    with resume(file, project) as work:
+    with resume(file, project, reading) as work:
         work.labeler.prepare()
     if json:
         print(dumps(_facts(work), default=str))
@@ -79,7 +87,14 @@ def _facts(work: Work) -> dict[str, Any]:
     }
 
 
-def export(file: Path, /, *, output: Output = None, project: Project = None) -> None:
+def export(
+    file: Path,
+    /,
+    *,
+    output: Output = None,
+    project: Project = None,
+    reading: ReadingOptions | None = None,
+) -> None:
     """Write every row with its label and where that came from. It works at any time.
 
     Example: askless export tickets.csv -o labels.xlsx
@@ -89,10 +104,10 @@ def export(file: Path, /, *, output: Output = None, project: Project = None) -> 
     file
         The data file.
     output
-        A .csv, .tsv, .xlsx, .jsonl or .parquet file. The default is NAME-labelled, beside FILE and
-        in its format.
+        A .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .ris file. The default is NAME-labelled,
+        beside FILE and in its format.
     """
-    with resume(file, project) as work:
+    with resume(file, project, reading) as work:
         lines = write_export(work, output)
     show(*lines)
 
@@ -104,7 +119,7 @@ def write_export(work: Work, output: Path | None = None) -> list[str]:
     output = output or files.named_after(work.file, "labelled")
     refuse_to_overwrite(work.labeler, destination(output, work.file, work.project))
     result = work.labeler.result()
-    export.write(output, work.sheet, result.labels, result.source, result.confidence)
+    export.write_result(output, work.sheet, result)
     sources = {
         "expert": "from the expert",
         "proved": "proved",
@@ -119,7 +134,15 @@ def write_export(work: Work, output: Path | None = None) -> list[str]:
     ]
 
 
-def predict(file: Path, new: Path, /, *, output: Output = None, project: Project = None) -> None:
+def predict(
+    file: Path,
+    new: Path,
+    /,
+    *,
+    output: Output = None,
+    project: Project = None,
+    reading: ReadingOptions | None = None,
+) -> None:
     """Label new rows with the model. The certificate does not cover them.
 
     Example: askless predict tickets.csv next-week.csv -o guesses.csv
@@ -129,7 +152,8 @@ def predict(file: Path, new: Path, /, *, output: Output = None, project: Project
     file
         The data file whose answers taught the model.
     new
-        More rows, with the columns that the model learned from.
+        More rows, with the columns that the model learned from. The reading options are for these:
+        FILE is read as its project remembers.
     output
         The format follows the name. The default is NEW's name with -predicted.
     """
@@ -138,26 +162,35 @@ def predict(file: Path, new: Path, /, *, output: Output = None, project: Project
     from askless.data import export, files
     from askless.sheets import refuse_to_overwrite
 
-    rows = read(new)
+    rows = read(new, reading)
     output = destination(output or files.named_after(new, "predicted"), file, project)
     export.check_destination(output, source=new)
-    with resume(file, project) as work:
+    with resume(file, project, None) as work:
         refuse_to_overwrite(work.labeler, output)
         model = work.labeler.result().model
         try:
-            proba = model.predict_proba(rows.table)
+            proba = model.predict_proba(rows)
         except InputError as error:
             raise InputError(f"{new.name} is not like {file.name}. {error}") from None
         labels, source = model.classes_[proba.argmax(axis=1)], np.full(len(proba), "model")
         export.write(output, rows, labels, source, proba.max(axis=1))
+    is_taken = own_project(new) == work.project  # It is another sheet of the same workbook.
+    elsewhere = ["--project", output.with_suffix(".askless")] if is_taken else []
     show(
         f"Wrote {words.count(len(labels), 'row')} to {output}.",
         "The certificate does not cover these rows. To certify them, run: "
-        + words.shell("label", new, "--from", work.project),
+        + words.shell("label", new, *words.options(reading), "--from", work.project, *elsewhere),
     )
 
 
-def report(file: Path, /, *, output: Output = None, project: Project = None) -> None:
+def report(
+    file: Path,
+    /,
+    *,
+    output: Output = None,
+    project: Project = None,
+    reading: ReadingOptions | None = None,
+) -> None:
     """Write one HTML file that tells a reviewer what was done and what can be promised.
 
     Parameters
@@ -167,7 +200,7 @@ def report(file: Path, /, *, output: Output = None, project: Project = None) -> 
     output
         An .html file. The default is NAME-report.html, beside FILE.
     """
-    with resume(file, project) as work:
+    with resume(file, project, reading) as work:
         lines = write_report(work, output)
     show(*lines)
 

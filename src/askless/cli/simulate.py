@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cyclopts import Parameter
 
 from askless.cli import words
-from askless.cli.options import Learning, Output, Proving, read
+from askless.cli.options import DataFile, Learning, Output, Proving, ReadingOptions, read
 from askless.cli.output import EXIT_INTERRUPTED, progress_bar, say
 from askless.errors import InputError, suggest
 
@@ -33,14 +33,16 @@ class Trial(Learning):
 
 
 def simulate(
-    file: Path,
+    file: DataFile,
     /,
     *,
     truth: str,
+    match_case: bool = False,
     score: str | None = None,
     output: Output = None,
     trial: Trial | None = None,
     proving: Proving | None = None,
+    reading: ReadingOptions | None = None,
 ) -> None:
     """Try askless on a labelled file, with one column answering for the expert.
 
@@ -48,10 +50,10 @@ def simulate(
 
     Parameters
     ----------
-    file
-        CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not.
     truth
         The column of true labels. It is never a feature. An empty cell answers "cannot tell".
+    match_case
+        Keep apart true labels that differ only in letter case, as a and A may in handwriting.
     score
         With --exact, a column of numbers that answers comparisons, and is never a feature.
     output
@@ -64,7 +66,7 @@ def simulate(
         raise InputError("--score answers the comparisons of exact mode. Add --exact.")
     if output is not None:
         export.check_destination(output, source=file)
-    _run(read(file), truth, output, trial or Trial(), exact, score)
+    _run(read(file, reading), truth, output, trial or Trial(), exact, score, match_case)
 
 
 def demo(*, output: Output = Path("askless-demo.csv"), trial: Trial | None = None) -> None:
@@ -100,24 +102,27 @@ def _run(
     trial: Trial,
     exact: "Exact | None" = None,
     score_column: str | None = None,
+    match_case: bool = False,
 ) -> None:
     from askless import Labeler, finish
     from askless.data import export
+    from askless.data.pool import load
     from askless.simulation import Scores, Truth, refuse_as_features
 
-    started = time.perf_counter()
-    truth = Truth(sheet.table, truth_column)
-    scores = None if score_column is None else Scores(sheet.table, score_column)
+    started, pool = time.perf_counter(), load(sheet)
+    truth = Truth(pool, truth_column, match_case=match_case)
+    scores = None if score_column is None else Scores(pool, score_column)
     use, answering = trial.roles(sheet), [column.name for column in (truth, scores) if column]
-    refuse_as_features(answering, sheet.table.column_names, use)
+    refuse_as_features(answering, pool.names, use)
     with progress_bar("Preparing the rows") as on_progress:
         labeler = Labeler(
-            sheet.table,
+            pool,
             max_error=trial.max_error,
             confidence=trial.confidence,
             max_answers=trial.max_answers,
             use=use,
             ignore=[*answering, *trial.ignore],
+            encoder=trial.encoder,
             exact=exact and _answerable(exact, truth, scores),
             random_state=trial.seed,
             on_progress=on_progress,
@@ -126,7 +131,7 @@ def _run(
         result = finish(labeler, truth, on_progress, compare=scores)
     if output is not None:
         with progress_bar("Writing the labels"):
-            export.write(output, sheet, result.labels, result.source, result.confidence)
+            export.write_result(output, sheet, result)
 
     outcome = _outcome(result, truth.count_wrong(result), output, time.perf_counter() - started)
     print(json.dumps(outcome) if trial.json else _in_words(outcome))
@@ -136,15 +141,13 @@ def _run(
 
 def _answerable(exact: "Exact", truth: "Truth", scores: "Scores | None") -> "Exact":
     """Ask only what the file can answer. Higher scores lean toward the positive class."""
-    names = list(map(str, truth.classes))
-    if exact.positive is not None and exact.positive not in names:
-        cure = suggest(str(exact.positive), names)
+    positive = None if exact.positive is None else truth.spelled(exact.positive)
+    if exact.positive is not None and positive is None:
+        cure = suggest(str(exact.positive), map(str, truth.classes))
         raise InputError(f"--positive {exact.positive!r} is not in column {truth.name!r}. {cure}")
     if scores is None:
         return replace(exact, compare_cost=None, positive=None)
-    if exact.positive is None:
-        return replace(exact, positive=truth.highest(scores.values))
-    return replace(exact, positive=truth.classes[names.index(str(exact.positive))])
+    return replace(exact, positive=truth.highest(scores.values) if positive is None else positive)
 
 
 def _outcome(result: "Result", n_wrong: int, output: Path | None, seconds: float) -> dict[str, Any]:

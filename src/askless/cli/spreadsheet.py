@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from askless.cli import words
-from askless.cli.options import Output, Project, Setup, destination, resume, start
+from askless.cli.options import (
+    DataFile,
+    Output,
+    Project,
+    ReadingOptions,
+    Setup,
+    destination,
+    resume,
+    start,
+)
 from askless.cli.output import say, show
 from askless.errors import InputError
 
@@ -15,12 +24,13 @@ if TYPE_CHECKING:
 
 
 def ask(
-    file: Path,
+    file: DataFile,
     /,
     *,
     number: Annotated[int | None, Parameter(alias="-n")] = None,
     output: Output = None,
     setup: Setup | None = None,
+    reading: ReadingOptions | None = None,
 ) -> None:
     """Write a sheet of questions, to be answered in its askless_label column.
 
@@ -28,8 +38,6 @@ def ask(
 
     Parameters
     ----------
-    file
-        CSV, TSV, xlsx, JSON Lines or Parquet, gzipped or not. It is never changed.
     number
         How many questions. The default is 50, or fewer near the end. Those still open come first.
     output
@@ -42,7 +50,7 @@ def ask(
     if number is not None and number < 1:
         raise InputError(f"-n is {number}. Ask for one question or more.")
     output = destination(output or named_after(file, "questions.csv"), file, setup.project)
-    with start(file, setup) as work:
+    with start(file, setup, reading) as work:
         say(words.columns(work.labeler))
         if number is None:
             work.labeler.prepare()
@@ -60,13 +68,15 @@ def ask(
 
 def tell(
     file: Path,
-    sheet: Path,
+    answers: Path,
     /,
     *,
     project: Project = None,
     who: str | None = None,
     new_classes: bool = False,
     again: bool = False,
+    id_column: Annotated[str | None, Parameter(name="--id")] = None,
+    reading: ReadingOptions | None = None,
 ) -> None:
     """Record the answers in a sheet: all of them or, if it has a problem, none.
 
@@ -76,7 +86,7 @@ def tell(
     ----------
     file
         The data file.
-    sheet
+    answers
         A sheet from `askless ask`, filled in wholly or in part. Telling it twice changes nothing.
     who
         The person who answered. The default is your login.
@@ -84,15 +94,19 @@ def tell(
         Add new classes even if they look like misspellings of others.
     again
         Also record answers that were told before and have been changed since.
+    id_column
+        The column by which answers find rows that were edited after they were asked.
     """
     from askless import sheets
 
-    with resume(file, project) as work:
-        told = sheets.tell(work.labeler, sheet, who=who or "", new_classes=new_classes, again=again)
+    with resume(file, project, reading, id_column=id_column) as work:
+        told = sheets.tell(
+            work.labeler, answers, who=who or "", new_classes=new_classes, again=again
+        )
         work.labeler.prepare()
     show(*_in_words(told), *words.status(work))
     if not work.labeler.done:
-        show(f"For more questions: {words.command('ask', work, '-o', sheet)}")
+        show(f"For more questions: {words.command('ask', work, '-o', answers)}")
 
 
 def _in_words(told: "Told") -> list[str]:

@@ -4,7 +4,7 @@ import contextlib
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from askless.advice import advice
@@ -79,7 +79,7 @@ class Sitting:
         if question.other is not None:
             self._present_pair(question, question.other, width)
             return
-        show("", f"Row {question.row + 1:,}", *cards.row(question.values, width), "")
+        show("", f"Row {question.row + 1:,}", *cards.row(self._shown(question.values), width), "")
         if not self._classes:
             show("  There are no classes yet. Type a name to add the first.")
         elif len(self._classes) <= _MAX_MENU:
@@ -91,6 +91,9 @@ class Sitting:
         hints = {"x": "cannot tell", "s": "put off", "u": "undo", "?": "help", "q": "quit"}
         keys = (f"{':' * self._is_class(key)}{key} {hint}" for key, hint in hints.items())
         show(f"  ({', '.join(keys)})")
+
+    def _shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return cards.shown(values, self._labeler.columns, self._labeler.pool.folder)
 
     def _present_pair(self, question: Question, other: int, width: int) -> None:
         heads = [f"A: row {question.row + 1:,}", f"B: row {other + 1:,}"]

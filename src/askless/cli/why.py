@@ -3,12 +3,19 @@
 from pathlib import Path
 
 from askless.cli import words
-from askless.cli.options import Project, resume
+from askless.cli.options import Project, ReadingOptions, resume
 from askless.cli.output import show
 from askless.errors import InputError
 
 
-def why(file: Path, row: int | None = None, /, *, project: Project = None) -> None:
+def why(
+    file: Path,
+    row: int | None = None,
+    /,
+    *,
+    project: Project = None,
+    reading: ReadingOptions | None = None,
+) -> None:
     """In exact mode, show the few answers that force a row's label, or that fit no linear rule.
 
     Example: askless why loans.csv 17
@@ -20,7 +27,7 @@ def why(file: Path, row: int | None = None, /, *, project: Project = None) -> No
     row
         The row's number, counting from 1. Without it, show the answers that contradict each other.
     """
-    with resume(file, project) as work:
+    with resume(file, project, reading) as work:
         result, n_rows = work.labeler.result(), len(work.labeler.pool)
         if result.job.log.assumed is None:
             raise InputError("This project proves nothing. For exact mode, label with --exact.")

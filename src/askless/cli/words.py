@@ -3,8 +3,8 @@
 import shlex
 from typing import TYPE_CHECKING
 
-from askless.cli.options import Work
-from askless.project import beside
+from askless.cli.options import Work, own_project
+from askless.data.reading import Reading
 from askless.shares import percent
 
 if TYPE_CHECKING:
@@ -30,9 +30,14 @@ def shell(*arguments: object) -> str:
     return shlex.join(map(str, ["askless", *arguments]))
 
 
+def options(reading: Reading | None) -> list[object]:
+    said = reading.said if reading else {}
+    return [word for name, value in said.items() for word in (f"--{name}", value)]
+
+
 def command(name: str, work: Work, *more: object) -> str:
     """Return a command on the same project, ready to paste."""
-    elsewhere = [] if work.project == beside(work.file) else ["--project", work.project]
+    elsewhere = [] if work.project == own_project(work.file) else ["--project", work.project]
     return shell(name, work.file, *more, *elsewhere)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Floats
-from askless.data import dates, embeddings, images
+from askless.data import dates, embeddings, images, languages
 from askless.data.notation import numbers as numbers
 from askless.data.pool import Pool
 from askless.data.tables import OWN_PREFIX as OWN_PREFIX
@@ -61,10 +61,15 @@ class Columns:
         return "; ".join(parts)
 
 
-def assign_pool_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Columns:
-    """Guess each column's role, except where `use` or `ignore` says."""
+def assign_pool_roles(
+    pool: Pool, use: Mapping[str, str], ignore: Names, *, may_be_bare: bool = False
+) -> Columns:
+    """Guess each column's role, except where `use` or `ignore` says.
+
+    Unless `may_be_bare`, some column must be left to learn from.
+    """
     if isinstance(pool.cells, pa.Table):
-        return _assign_table_roles(pool, use, ignore)
+        return _assign_table_roles(pool, use, ignore, may_be_bare)
     if use:
         raise InputError("Every column of a matrix is used, as a number. For use=, pass a frame.")
     ignored = {find_column(pool.names, name) for name in listed(ignore)}
@@ -76,7 +81,9 @@ def assign_roles(table: pa.Table, use: Names | Mapping[str, str], ignore: Names)
     return assign_pool_roles(Pool(table), wishes(use), ignore)
 
 
-def _assign_table_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Columns:
+def _assign_table_roles(
+    pool: Pool, use: Mapping[str, str], ignore: Names, may_be_bare: bool
+) -> Columns:
     names = pool.names
     ignored = {find_column(names, name) for name in listed(ignore)}
     used = {find_column(names, name): role for name, role in use.items()}
@@ -91,7 +98,7 @@ def _assign_table_roles(pool: Pool, use: Mapping[str, str], ignore: Names) -> Co
             pool.known_roles[key] = _role(pool, *key)
         roles.append(pool.known_roles[key])
     columns = Columns(tuple(names), tuple(roles))
-    if not columns.having(*FEATURE_ROLES, Role.CONSTANT):
+    if not may_be_bare and not columns.having(*FEATURE_ROLES, Role.CONSTANT):
         raise InputError(
             f"No column is left to learn from ({columns}). "
             "Name one with --use COLUMN (use= in Python), or add one to the data."
@@ -153,7 +160,7 @@ def _guess_role(name: str, column: pa.ChunkedArray, values: Floats | None) -> Ro
             name,
             pc.max(distinct),
         )
-    n_words = 1 + pc.mean(pc.count_substring(distinct, " ")).as_py()
+    n_words = languages.mean_words(distinct)
     if len(distinct) <= pc.sum(pc.not_equal(cells, "")).as_py() / 2 and n_words < 4:
         return Role.CATEGORY
     codes = pc.match_substring_regex(distinct, r"^[!-~]*\d[!-~]*$|^[\d\s:/.+-]+$")

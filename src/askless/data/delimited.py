@@ -27,13 +27,18 @@ def parse(content: bytes, name: str, reading: Reading) -> Sheet:
     reading = replace(reading, encoding="utf-8")
     dialect = sniff(content[:HEAD_BYTES], name, reading, is_whole=is_whole)
     layout.announce(name, dialect.layout.doubt)
+    table, lines = parse_body(content, dialect, name)
+    return Sheet(table, dialect.separator, lines)
+
+
+def parse_body(content: bytes, dialect: Dialect, name: str) -> Lined:
+    """Return the rows of data in UTF-8 text, and the line on which each starts."""
     try:
-        table, lines = _read_tidy(content, dialect, name) or _read(content, dialect, name)
+        return _read_tidy(content, dialect, name) or _read(content, dialect, name)
     except QuoteError:
         if not dialect.may_lack_quotes:
             raise
-        table, lines = _read(content, replace(dialect, has_quotes=False), name)
-    return Sheet(table, dialect.separator, lines)
+        return _read(content, replace(dialect, has_quotes=False), name)
 
 
 def _read_tidy(content: bytes, dialect: Dialect, name: str) -> Lined | None:

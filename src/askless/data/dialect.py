@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import chardet
+import pyarrow as pa
 
 from askless.data import layout, limits
 from askless.data.layout import SAMPLE_ROWS, Layout, Row, has_text
@@ -18,7 +19,9 @@ from askless.errors import InputError
 HEAD_BYTES = 2_000_000
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UTF8 = "utf-8-sig"
+_ENCODINGS = ("utf-16-le", "utf-16-be", "cp1252")
+_CURE = "Save it as UTF-8, or name its encoding with --encoding (encoding= in askless.read)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,32 +50,73 @@ class QuoteError(InputError):
     """A quote is stray or unclosed."""
 
 
-def encoding_of(content: bytes, name: str) -> str:
-    """Tell UTF-8, UTF-16 and Windows-1252 apart, and refuse what is none of them."""
+def as_utf8(content: bytes, name: str, reading: Reading) -> bytes:
+    """Return a whole text file in UTF-8, without the marks that Windows puts at its ends."""
+    encoding = encoding_of(content, name, reading)
     try:
-        if b"\0" not in content[:4]:
+        content = content if encoding == _UTF8 else content.decode(encoding).encode()
+        pa.array([content], pa.large_binary()).cast(pa.large_string())
+    except (UnicodeError, pa.ArrowInvalid):
+        raise InputError(
+            f"{name} is not {encoding.removesuffix('-sig')} throughout. {_CURE}."
+        ) from None
+    return content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+
+
+def unfenced(text: str) -> str:
+    """Blank out the Markdown fence around a text that was copied from a page or a chat."""
+    if not (opening := re.match(rf"{FENCE.pattern}?(?=[\r\n])", text)):
+        return text
+    return text[opening.end() :].rstrip().removesuffix(opening[1])
+
+
+def encoding_of(content: bytes, name: str, reading: Reading) -> str:
+    """Tell UTF-8, UTF-16 and Windows-1252 apart, and refuse what is none of them.
+
+    An encoding that was named gives way to Unicode, since a file may since have been saved again.
+    """
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-32" if content.startswith(codecs.BOM_UTF32_LE) else "utf-16"
+    is_wide = b"\0" in content[:4]
+    if not is_wide and content.isascii():
+        return reading.encoding or _UTF8
+    try:
+        if not is_wide:
             codecs.getincrementaldecoder("utf-8")().decode(content)
-            return "utf-8-sig"
+            return _UTF8
     except UnicodeDecodeError as error:
         start = max(0, error.start - HEAD_BYTES // 20)
-        content = content[start:] if content[:start].isascii() else content
+        if (
+            not reading.encoding
+            and not content[: error.start].isascii()
+            and _is_mostly_utf8(content)
+        ):
+            line = 1 + content.count(b"\n", 0, error.start)
+            raise InputError(
+                f"{name} is in UTF-8, but line {line} is not. Type that line's accents again."
+            ) from None
+        content = content[start:]
+    if reading.encoding:
+        return reading.encoding
     sample = content[: HEAD_BYTES // 10]
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8-sig"
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or _UTF8
     # Western words have an accent here and there. Those of other scripts have nothing else.
     runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
     if "16" not in encoding and sum(n for n in runs if n > 2) > sum(runs) / 2:
         likeliest = chardet.detect(sample)["encoding"] or "cp1252"
-        raise InputError(
-            f"{name} is not in UTF-8 throughout, nor in a Western encoding. Save it as UTF-8, or "
-            f"name its encoding, perhaps with --encoding {likeliest} (encoding= in askless.read)."
-        )
+        raise InputError(f"{name} is neither Unicode nor Western. {_CURE}: perhaps {likeliest}.")
     return encoding
+
+
+def _is_mostly_utf8(content: bytes) -> bool:
+    text = content.decode(errors="replace")
+    return 2 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def sniff(head: bytes, name: str, reading: Reading, *, is_whole: bool = False) -> Dialect:
     """Work out a dialect. Unless `head` is the whole file, its last line may be cut short."""
     csv.field_size_limit(2**31 - 1)
-    encoding = reading.encoding or encoding_of(head, name)
+    encoding = encoding_of(head, name, reading)
     text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
     lines = list(islice(io.StringIO(text, newline=""), 100_000))
     if not is_whole and len(lines) > 1 and not lines[-1].endswith(("\n", "\r")):

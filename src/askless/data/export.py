@@ -3,13 +3,13 @@
 import csv
 import gzip
 import io
-import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,15 +17,21 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from askless.arrays import Floats
-from askless.classes import is_blank
-from askless.data import xlsx
-from askless.data.files import Sheet, format_of
-from askless.data.tables import batches, cell_text, is_text, to_column, with_distinct_names
+from askless.data import records, ris, xlsx
+from askless.data.files import format_of
+from askless.data.formulas import escape as escape
+from askless.data.formulas import unescape as unescape
+from askless.data.images import CHECKSUM
+from askless.data.sheet import Sheet
+from askless.data.tables import ADDED as ADDED
+from askless.data.tables import as_text, to_column, with_distinct_names
 from askless.errors import InputError
 
-ADDED = ("askless_label", "askless_source", "askless_confidence")
-_FORMULA = re.compile(r"[=+\-@\t\r].", re.DOTALL)
-_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?%?")
+if TYPE_CHECKING:
+    from askless.result import Result
+
+# A spreadsheet shows these again as they are written, unlike 007, 1.10 or 19 digits.
+_PLAIN_NUMBER = r"^(|0|-?([1-9]\d{0,10}|([1-9]\d{0,5}\.\d{0,8}|0\.0{0,3}([1-9]\d{0,9})?)[1-9]))$"
 
 
 def check_destination(path: Path, *, source: Path | None = None) -> None:
@@ -48,31 +54,76 @@ def check_writable(path: Path, precious: Mapping[str, Path]) -> None:
         raise InputError(f"You may not write in {str(path.parent)!r}. Choose another folder.")
 
 
+def write_result(path: Path, sheet: Sheet, result: "Result") -> None:
+    """Write a job's labels, with the checksums by which its project knows any images."""
+    pool, extra = result.job.pool, {}
+    if CHECKSUM in pool.names:
+        extra[CHECKSUM] = pool.cells.column(CHECKSUM)
+    write(path, sheet, result.labels, result.source, result.confidence, extra)
+
+
 def write(
-    path: Path, sheet: Sheet, labels: np.ndarray, source: np.ndarray, confidence: Floats
+    path: Path,
+    sheet: Sheet,
+    labels: np.ndarray,
+    source: np.ndarray,
+    confidence: Floats,
+    extra: Mapping[str, Any] | None = None,
 ) -> None:
     """Write every row, whole or not at all, in the format that the name stands for."""
-    table = sheet.table
-    table = table.select([i for i, name in enumerate(table.column_names) if name not in ADDED])
+    form, _ = format_of(path)
+    is_delimited = form in ("csv", "tsv", "txt")
+    values = (labels, source, confidence.round(4))
+    added = dict(extra or {}) | {
+        n: to_column(x.tolist()) for n, x in zip(ADDED, values, strict=True)
+    }
+    if is_delimited and sheet.separator and sheet.notation.decimal == ",":
+        added[ADDED[2]] = pc.replace_substring(
+            as_text(pa.chunked_array([added[ADDED[2]]])), ".", ","
+        )
+    sheet = sheet.without(added.__contains__)
+    if is_delimited:
+        sheet = sheet.as_written()
+    table = _with_numbers(sheet) if form == "xlsx" and sheet.separator else sheet.table
     n_verbatim = table.num_columns if sheet.separator else 0
-    for name, values in zip(ADDED, (labels, source, confidence.round(4)), strict=True):
-        table = table.append_column(name, to_column(values.tolist()))
-    write_table(path, table, sheet.separator, n_verbatim)
+    for name, cells in added.items():
+        table = table.append_column(name, cells)
+    write_sheet(path, replace(sheet, table=table), n_verbatim)
 
 
-def write_table(path: Path, table: pa.Table, separator: str | None, n_verbatim: int = 0) -> None:
+def _with_numbers(sheet: Sheet) -> pa.Table:
+    """Turn a CSV's columns into numbers where that changes no cell's spelling."""
+    columns = [
+        pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64())
+        if sheet.notation.decimal == "."
+        and pc.all(pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py()
+        else cells
+        for cells in sheet.table.columns
+    ]
+    return pa.table(columns, names=sheet.table.column_names)
+
+
+def write_sheet(path: Path, sheet: Sheet, n_verbatim: int = 0) -> None:
     """Write a table. In CSV, possible formulas are escaped after the first `n_verbatim` columns."""
     form, gzipped = format_of(path)
     with whole_or_nothing(path, gzipped) as file:
         if form == "parquet":
-            pq.write_table(with_distinct_names(table), file)
-        elif form == "jsonl":
-            _write_json_lines(with_distinct_names(table), file)
+            pq.write_table(with_distinct_names(sheet.table), file)
+        elif form in ("json", "jsonl"):
+            records.write(sheet, file, as_array=form == "json")
         elif form == "xlsx":
-            xlsx.write(table, file)
+            xlsx.write(sheet, file)
+        elif form == "ris" or (form == "txt" and sheet.references):
+            ris.write(sheet, file)
         else:
-            separator = "\t" if form == "tsv" else (separator or ",").replace("\t", ",")
-            _write_delimited(table, file, separator, n_verbatim)
+            _write_delimited(sheet, file, _separator(sheet) if form == "csv" else "\t", n_verbatim)
+
+
+def _separator(sheet: Sheet) -> str:
+    """Return the input's separator or, for a tab, what its spreadsheet expects of a .csv file."""
+    if sheet.separator == "\t":
+        return ";" if sheet.notation.decimal == "," else ","
+    return sheet.separator or ","
 
 
 @contextmanager
@@ -95,39 +146,17 @@ def whole_or_nothing(path: Path, gzipped: bool = False) -> Iterator[Any]:
         draft.unlink(missing_ok=True)
 
 
-def _write_json_lines(table: pa.Table, file: IO[bytes]) -> None:
-    names = table.column_names
-    for columns in batches(table):
-        for row in zip(*columns, strict=True):
-            values = (None if isinstance(v, float) and is_blank(v) else v for v in row)
-            cells = dict(zip(names, values, strict=True))
-            file.write(json.dumps(cells, ensure_ascii=False, default=str).encode() + b"\n")
-
-
-def _write_delimited(table: pa.Table, file: IO[bytes], separator: str, n_verbatim: int) -> None:
+def _write_delimited(sheet: Sheet, file: IO[bytes], separator: str, n_verbatim: int) -> None:
     """Write CSV. The first `n_verbatim` columns came from CSV, and go back as they were."""
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
-    is_ascii = "".join(table.column_names).isascii() and all(
-        pc.all(pc.string_is_ascii(column), min_count=0).as_py()
-        for column in table.columns
-        if is_text(column)
+    names = sheet.table.column_names
+    is_ascii = "".join(names).isascii() and all(
+        pc.all(pc.string_is_ascii(as_text(cells)), min_count=0).as_py()
+        for cells in sheet.table.columns
+        if not pa.types.is_primitive(cells.type)
     )
     text = io.TextIOWrapper(file, "utf-8" if is_ascii else "utf-8-sig", newline="")
-    writer = csv.writer(text, delimiter=separator)
-    names = table.column_names
-    writer.writerow(names[:n_verbatim] + [escape(name) for name in names[n_verbatim:]])
-    for columns in batches(table):
-        columns[n_verbatim:] = [list(map(escape, cells)) for cells in columns[n_verbatim:]]
-        writer.writerows(zip(*columns, strict=True))
+    csv.writer(text, delimiter=separator).writerows(
+        [*row[:n_verbatim], *map(escape, row[n_verbatim:])] for row in chain([names], sheet.rows())
+    )
     text.detach()
-
-
-def escape(value: object) -> str:
-    """Write a value so that no spreadsheet takes it for a formula."""
-    text = cell_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def unescape(cell: str) -> str:
-    """Undo `escape`."""
-    return cell[1:] if cell.startswith("'") and escape(cell[1:]) == cell else cell

@@ -1,44 +1,57 @@
-"""Reading a data file, whose format follows its name."""
+"""Reading a data file, whose format follows its name, or a folder."""
 
 import gzip
-import json
+import re
+import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 from python_calamine import CalamineError
 
-from askless.data import delimited, xlsx
-from askless.data.dialect import encoding_of
+from askless.data import delimited, folders, limits, parquet, records, ris, workbooks
+from askless.data.dialect import HEAD_BYTES, as_utf8, sniff, unfenced
+from askless.data.formulas import unescaped
 from askless.data.reading import Reading
 from askless.data.sheet import Sheet as Sheet
-from askless.data.tables import from_records
+from askless.data.tables import ADDED, TEXT_COLUMN, is_text
 from askless.errors import InputError
 
 _FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
+    ".tab": "tsv",
+    ".txt": "txt",
     ".xlsx": "xlsx",
+    ".json": "json",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
+    ".ris": "ris",
 }
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, UnicodeError, RecursionError)
 
 
 def is_data(path: Path) -> bool:
-    return _suffix(path) in _FORMATS
+    return _suffix(path) in _FORMATS or path.is_dir()
 
 
 def format_of(path: Path) -> tuple[str, bool]:
     """Return the format that a name stands for, and whether it is gzipped."""
-    if not is_data(path):
+    if _suffix(path) not in _FORMATS:
         raise InputError(
-            f"The name {path.name!r} gives no format that askless knows. "
-            "Use a .csv, .tsv, .xlsx, .jsonl or .parquet file, gzipped (.gz) or not."
+            f"The name {path.name!r} gives no format that askless knows. Use a .csv, .tsv, .txt, "
+            ".xlsx, .json, .jsonl, .parquet or .ris file, gzipped (.gz) or not."
         )
     return _FORMATS[_suffix(path)], path.name.lower().endswith(".gz")
+
+
+def with_name(path: Path) -> Path:
+    """Give "." and ".." their names, so that files can be put beside them."""
+    return path.resolve() if path.name in ("", "..") else path
 
 
 def named_after(path: Path, ending: str) -> Path:
@@ -47,6 +60,8 @@ def named_after(path: Path, ending: str) -> Path:
     >>> [named_after(Path("a.b.csv.gz"), ending).name for ending in ("labelled", "report.html")]
     ['a.b-labelled.csv.gz', 'a.b-report.html']
     """
+    if path.is_dir():
+        path = with_name(path).with_name(f"{with_name(path).name}.csv")
     _, gzipped = format_of(path)
     stem = Path(path.stem).stem if gzipped else path.stem
     suffix = "" if Path(ending).suffix else path.name.removeprefix(stem)
@@ -58,49 +73,91 @@ def _suffix(path: Path) -> str:
 
 
 def read(path: Path, reading: Reading | None = None) -> Sheet:
-    return replace(_read(path, reading or Reading()), folder=path.absolute().parent)
-
-
-def _read(path: Path, reading: Reading) -> Sheet:
     if not path.exists():
         raise InputError(f"There is no file {str(path)!r}. Check its name and folder.")
-    if path.is_dir():
-        raise InputError(f"{str(path)!r} is a folder. Name one data file in it.")
-    form, gzipped = format_of(path)
+    reading = reading or Reading()
     try:
-        content = gzip.decompress(path.read_bytes()) if gzipped else path.read_bytes()
-        if not content.strip():
-            raise InputError(f"{path.name} is empty. It needs a header and at least two rows.")
-        if form == "parquet":
-            return Sheet(pq.ParquetFile(pa.BufferReader(content)).read())
-        if form == "xlsx":
-            table, lines = xlsx.parse(content)
-            return Sheet(table, None, lines)
-        text = content.decode(encoding_of(content, path.name))
+        sheet = _read_folder(path, reading) if path.is_dir() else _read_file(path, reading)
     except PermissionError:
         raise InputError(f"You may not read {str(path)!r}. Change its permissions.") from None
-    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException, CalamineError) as error:
+    except MemoryError:
+        raise InputError(f"{path.name} does not fit in memory. Label a part of it.") from None
+    except (*_DAMAGE, pa.ArrowException, CalamineError) as error:
         raise InputError(
             f"{path.name} is damaged, or is not what its name says ({error}). Save it again."
         ) from None
-    if form == "jsonl":
-        return Sheet(_parse_json_lines(text, path.name))
-    return delimited.parse(text.encode(), path.name, reading)
+    for cells in filter(is_text, sheet.table.columns):
+        limits.check_cell(path.name, pc.max(pc.binary_length(cells)).as_py() or 0)
+    return replace(
+        sheet,
+        reading=replace(reading, sheet=sheet.reading.sheet),
+        folder=(path if path.is_dir() else path.parent).absolute(),
+    )
 
 
-def _parse_json_lines(text: str, name: str) -> pa.Table:
-    records = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except json.JSONDecodeError:
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(
-                f"Line {number} of {name} is not a JSON object. "
-                'Write each row on one line, like {"text": "hello"}.'
-            )
-        records.append(record)
-    return from_records(records)
+def _read_folder(path: Path, reading: Reading) -> Sheet:
+    def read_text(file: Path) -> str:
+        limits.check_cell(file.name, file.stat().st_size)
+        return as_utf8(file.read_bytes(), file.name, reading).decode()
+
+    table = folders.read_folder(path, read_text)
+    has_texts = TEXT_COLUMN in table.column_names
+    return Sheet(table, roles={"file": "identifier", TEXT_COLUMN: "text"} if has_texts else {})
+
+
+def _read_file(path: Path, reading: Reading) -> Sheet:
+    name, (form, gzipped) = path.name, format_of(path)
+    content = _unpacked(path, form, gzipped)
+    if not content or content.isspace():
+        raise InputError(f"{name} is empty. It needs a header and at least two rows.")
+    if form == "parquet":
+        return parquet.parse(content, name)
+    if form == "xlsx":
+        return workbooks.parse(content, name, reading)
+    content = as_utf8(content, name, reading)
+    if form in ("json", "jsonl"):
+        return records.parse(content.decode(), name)
+    if form == "ris" or (
+        form == "txt" and ris.is_ris(content[:HEAD_BYTES].decode(errors="ignore"))
+    ):
+        return ris.parse(content.decode(), name)
+    if form == "txt" and not _is_table(content, name, reading):
+        return _read_lines(content.decode(), reading)
+    sheet = delimited.parse(content, name, reading)
+    is_export = set(ADDED) <= set(sheet.table.column_names)
+    return replace(sheet, table=unescaped(sheet.table), written=sheet.table) if is_export else sheet
+
+
+def _unpacked(path: Path, form: str, gzipped: bool) -> bytes:
+    """Return a file's content, after a first pass that holds too little of it to do harm."""
+    limits.check_size(path.name, size := path.stat().st_size)
+    with gzip.open(path) if gzipped else path.open("rb") as file:
+        if gzipped or size > limits.MAX_ROWS:
+            chunks = iter(partial(file.read, limits.CHUNK), b"")
+            if form in ("csv", "tsv", "txt", "jsonl"):
+                limits.check_lines(path.name, chunks, has_quotes=form in ("csv", "tsv"))
+            else:
+                limits.check_chunks(path.name, chunks)
+            file.seek(0)
+        return file.read()
+
+
+def _is_table(content: bytes, name: str, reading: Reading) -> bool:
+    """Tell a table in a .txt file, as spreadsheets save them, from sentences with commas."""
+    if reading.separator:
+        return True
+    dialect = sniff(content[:HEAD_BYTES], name, replace(reading, encoding="utf-8"))
+    rows = dialect.layout.sample
+    if dialect.is_list or any(len(row) != len(dialect.names) for row in rows):
+        return False
+    is_prose = any(row[1].startswith(" ") for row in [dialect.names, *rows[:1]]) or len(rows) < 2
+    return dialect.separator == "\t" or not is_prose
+
+
+def _read_lines(text: str, reading: Reading) -> Sheet:
+    lines = re.split(r"\r\n|\r|\n", unfenced(text))
+    start = min(reading.header or 0, len(lines))
+    filled = {number: x for number, x in enumerate(lines[start:], start + 1) if x.strip()}
+    name = lines[start - 1] if start else TEXT_COLUMN
+    table = pa.table({name: pa.array(filled.values(), pa.large_string())})
+    return Sheet(table, lines=list(filled), is_list=True)

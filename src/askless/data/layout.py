@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from askless.data.notation import MISSING
+from askless.data.tables import ADDED
 from askless.errors import InputError
 
 logger = logging.getLogger("askless")
@@ -84,6 +85,9 @@ def guess(rows: list[Row], *, is_list: bool = False) -> Layout | None:
     tops = range(min(len(rows), _MAX_TITLES + 1))
     if (at := next((i for i in tops if is_list or not _is_title(rows[i][1])), None)) is None:
         return None
+    for line, row in rows[: len(tops)]:
+        if ADDED[0] in row:  # askless wrote this table.
+            return given(rows, line, "")
     numeric = _numeric_columns(cells[at + 1 :])
     doubt = ""
     for i in tops[at + 1 :]:

@@ -1,12 +1,14 @@
 """How much a file may hold. What is over a limit is refused before it is unpacked into memory."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 
 from askless.errors import InputError
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
+MAX_WORKSHEET_CELLS = 30_000_000
 MAX_CELL_BYTES = 16_000_000
 MAX_BYTES = 2_000_000_000
 CHUNK = 1_000_000
@@ -14,13 +16,18 @@ _MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
 _MARGIN = 100  # Lines for titles, the header and the like.
 
 
-def check_shape(name: str, n_rows: int, n_columns: int, max_cells: int = MAX_CELLS) -> None:
+def check_shape(name: str, n_rows: int, n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise _over(name, f"{MAX_COLUMNS:,} columns", "Leave some out, or pass a matrix in Python.")
     if n_rows > MAX_ROWS:
         raise _over(name, f"{MAX_ROWS:,} rows")
-    if n_rows * n_columns > max_cells:
-        raise _over(name, f"{max_cells:,} cells, empty ones included", "Remove unused columns.")
+    check_cells(name, n_rows * n_columns)
+
+
+def check_cells(name: str, n_cells: int, limit: int = MAX_CELLS) -> None:
+    if n_cells > limit:
+        cure = "Remove unused columns, and stray cells far from the table."
+        raise _over(name, f"{limit:,} cells, empty ones included", cure)
 
 
 def check_size(name: str, n_bytes: int) -> None:
@@ -32,6 +39,11 @@ def check_cell(name: str, n_bytes: int) -> None:
     if n_bytes > MAX_CELL_BYTES:
         cure = "Shorten it, or close the quote that was left open."
         raise _over(name, f"{MAX_CELL_BYTES // 10**6} MB in one cell", cure)
+
+
+def check_chunks(name: str, chunks: Iterable[bytes]) -> None:
+    for n_bytes in accumulate(map(len, chunks)):
+        check_size(name, n_bytes)
 
 
 def check_lines(name: str, chunks: Iterable[bytes], *, has_quotes: bool) -> None:

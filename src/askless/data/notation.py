@@ -4,6 +4,7 @@ A column's own cells say how they are meant: 1.234,5 has a decimal comma, and 25
 first. Where they could all be read in two ways, the file's `Notation` decides.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,18 +106,22 @@ def _read(
         return _as_floats(pc.if_else(pc.equal(cells, ""), None, cells))
     cells = words(pa.chunked_array([cells]))
     counts = counts * ~_matches(cells, MISSING)
-    best, n_best = np.full(len(cells), np.nan), 0
-    for read in (
-        lambda: _amounts(cells, counts, notation.decimal, name),
-        lambda: _amounts(_without_unit(cells), counts, notation.decimal, name),
-        lambda: dates.read(cells, notation.day_first),
-    ):
-        values = read()
-        if (n_read := counts @ ~np.isnan(values)) >= (1 - _STRAY_SHARE) * counts.sum():
+    best, n_best = np.full(len(cells), np.nan), 0.0
+    for values in _readings(cells, counts, notation, name):
+        if (n_read := float(counts @ ~np.isnan(values))) >= (1 - _STRAY_SHARE) * counts.sum():
             return values
         if n_read > n_best:
             best, n_best = values, n_read
     return best if lenient else None
+
+
+def _readings(cells: pa.Array, counts: Ints, notation: Notation, name: str) -> Iterator[Floats]:
+    yield _amounts(cells, counts, notation.decimal, name)
+    yield dates.read(cells, notation.day_first)
+    parts = pc.extract_regex(cells, _UNIT)
+    if len(pc.struct_field(parts, "unit").drop_null().unique()) == 1:  # As in 12 kg and 9 kg.
+        amounts = pc.coalesce(pc.struct_field(parts, "amount"), cells)
+        yield _amounts(amounts, counts, notation.decimal, name)
 
 
 def _amounts(cells: pa.Array, counts: Ints, decimal: str | None, name: str) -> Floats:
@@ -147,14 +152,6 @@ def _tidied(cells: pa.Array) -> pa.Array:
     for pattern, replacement in _TIDYING:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     return cells
-
-
-def _without_unit(cells: pa.Array) -> pa.Array:
-    """Turn 12 kg into 12, if no cell has another unit."""
-    parts = pc.extract_regex(cells, _UNIT)
-    if len(pc.struct_field(parts, "unit").drop_null().unique()) != 1:
-        return pa.repeat(pa.scalar("", cells.type), len(cells))
-    return pc.coalesce(pc.struct_field(parts, "amount"), cells)
 
 
 def _spread(table: pa.Table) -> pa.Table:

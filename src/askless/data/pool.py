@@ -110,7 +110,7 @@ def load(data: Any, reading: Reading | None = None) -> Pool:
         return load(files.read(Path(data).expanduser(), reading))
     if isinstance(data, Sheet):
         table = with_distinct_names(data.table)
-        return Pool(table, False, data.folder, data.notation, data.reading, data.roles)
+        return Pool(table, data.is_list, data.folder, data.notation, data.reading, data.roles)
     if sparse.issparse(data):
         return Pool(sparse.csr_array(data))
     if hasattr(data, "columns") and hasattr(data, "shape"):

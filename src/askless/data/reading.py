@@ -18,7 +18,7 @@ class Reading:
     separator: str | None = None
     """The character between cells, or tab."""
     encoding: str | None = None
-    """The encoding of a text file, like cp1250 or shift_jis."""
+    """The encoding of a text file that is not Unicode, like cp1250 or shift_jis."""
     decimal: str | None = None
     """The decimal mark, point or comma, where 1.234 could be read in two ways."""
     dates: str | None = None

@@ -1,7 +1,7 @@
 """A table as it was read, with what is needed to understand it and to write it back."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from askless.data.notation import Notation, survey
 from askless.data.reading import Reading
+from askless.data.tables import ABSENT, BATCH_CELLS
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,12 +29,16 @@ class Sheet:
         Where relative paths in its cells start.
     roles
         The roles of columns that the format itself settles.
-    originals
-        By column name, the cells as the file has them, where `table` holds them otherwise.
+    is_list
+        Whether the file is a plain list of texts.
+    written
+        The cells with their apostrophes, if the file is a CSV that askless exported.
     references
         The text of each record of a RIS file.
+    originals
+        Finds the cells of the columns that `table` cannot hold as they are, by position.
     styles
-        Finds a workbook's number format for each column's name and type of value.
+        Finds a workbook's number formats, by column and by whether they are for dates.
     """
 
     table: pa.Table
@@ -42,13 +47,48 @@ class Sheet:
     reading: Reading = field(default_factory=Reading)
     folder: Path = Path()
     roles: Mapping[str, str] = field(default_factory=dict)
-    originals: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+    is_list: bool = False
+    written: pa.Table | None = None
     references: Sequence[str] = ()
-    styles: Callable[[], Mapping[tuple[int, type], str]] = dict
+    originals: Callable[[], Mapping[int, Sequence[Any]]] = dict
+    styles: Callable[[], Mapping[tuple[int, bool], str]] = dict
 
     @cached_property
     def notation(self) -> Notation:
         return survey(self.table, self.separator, self.reading)
+
+    def as_written(self) -> "Sheet":
+        return self if self.written is None else replace(self, table=self.written, written=None)
+
+    def without(self, is_unwanted: Callable[[str], bool]) -> "Sheet":
+        """Leave out the columns that have such names."""
+        kept = [i for i, name in enumerate(self.table.column_names) if not is_unwanted(name)]
+        to = {old: new for new, old in enumerate(kept)}
+        return replace(
+            self,
+            table=self.table.select(kept),
+            written=None if self.written is None else self.written.select(kept),
+            originals=lambda: {to[i]: x for i, x in self.originals().items() if i in to},
+            styles=lambda: {(to[i], d): x for (i, d), x in self.styles().items() if i in to},
+        )
+
+    def rows(self, *, as_json: bool = False) -> Iterator[tuple[Any, ...]]:
+        """Yield each row's cells as Python values, as they were in the file."""
+        table, originals = self.table, self.originals()
+        if not as_json:  # Nested values are written as the text by which projects know them.
+            originals = {
+                i: [None if cell is ABSENT else cell for cell in cells]
+                for i, cells in originals.items()
+                if not pa.types.is_nested(table.field(i).type)
+            }
+        step = 1 + BATCH_CELLS // table.num_columns
+        for start in range(0, len(table), step):
+            part = slice(start, start + step)
+            columns = (
+                originals[i][part] if i in originals else cells[part].to_pylist()
+                for i, cells in enumerate(table.columns)
+            )
+            yield from zip(*columns, strict=True)
 
     def __len__(self) -> int:
         return len(self.table)

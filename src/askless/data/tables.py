@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +12,9 @@ from askless.classes import is_blank
 from askless.errors import InputError, suggest
 
 OWN_PREFIX = "askless_"
+ADDED = ("askless_label", "askless_source", "askless_confidence")  # By an export.
 TEXT_COLUMN = "text"
+ABSENT = object()  # In place of the value for a key that a JSON object lacks.
 BATCH_CELLS = 1_000_000
 
 
@@ -26,8 +28,12 @@ def from_frame(frame: Any) -> pa.Table:
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> pa.Table:
     """Convert one mapping a row. A key that a row lacks is an empty cell."""
-    names = dict.fromkeys(name for record in records for name in record)
-    return pa.table({str(name): to_column([row.get(name) for row in records]) for name in names})
+    columns = {str(key): to_column([row.get(key) for row in records]) for key in keys_of(records)}
+    return pa.table(columns)
+
+
+def keys_of(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for record in records for key in record))
 
 
 def to_column(values: Any) -> pa.Array:
@@ -36,12 +42,6 @@ def to_column(values: Any) -> pa.Array:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.large_string())
-
-
-def batches(table: pa.Table) -> Iterator[list[list[Any]]]:
-    """Yield the columns as Python values, for as many rows at a time as are cheap to hold."""
-    for batch in table.to_batches(max_chunksize=1 + BATCH_CELLS // table.num_columns):
-        yield [column.to_pylist() for column in batch.columns]
 
 
 def cell_text(value: object) -> str:

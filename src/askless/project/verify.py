@@ -17,6 +17,7 @@ from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
 from askless.classes import CANNOT_TELL, NO_ANSWER
 from askless.comparisons import ANSWERS
+from askless.data import files
 from askless.data.export import ADDED, unescape
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool, load
@@ -89,7 +90,7 @@ def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> V
     lines = [_sum_up(log), *_exact_mode(log), *_standing(log, certified)]
     matches = None
     if export is not None:
-        differences = list(_differences(load(export), stored, log))
+        differences = list(_differences(load(files.read(export).as_written()), stored, log))
         matches = not differences
         lines += [f"{export.name} does not match the project."] if differences else []
         lines += differences or _agreement(export.name, log)

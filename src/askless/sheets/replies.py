@@ -8,8 +8,8 @@ from typing import Any
 from askless.catalogue import Catalogue, loosely
 from askless.classes import UNSURE
 from askless.data.columns import OWN_PREFIX
-from askless.data.export import unescape
 from askless.data.files import Sheet
+from askless.data.formulas import unescape
 from askless.data.pool import Pool
 from askless.data.tables import as_text, cell_text, find_column, locate, with_distinct_names
 from askless.errors import InputError

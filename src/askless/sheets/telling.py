@@ -7,6 +7,7 @@ from pathlib import Path
 
 from askless.catalogue import Catalogue, loosely
 from askless.data import files
+from askless.data.reading import Reading
 from askless.errors import InputError
 from askless.labeler import Labeler
 from askless.sheets.replies import Reply, displaced, meaning, read_replies
@@ -39,19 +40,24 @@ class Told:
 
 
 def tell(
-    labeler: Labeler, path: Path, *, who: str = "", new_classes: bool = False, again: bool = False
+    labeler: Labeler,
+    path: Path,
+    *,
+    who: str = "",
+    new_classes: bool = False,
+    again: bool = False,
 ) -> Told:
     """Record the answers and notes in a sheet, or raise an error that lists all its problems.
 
     `new_classes` adds names that look like misspellings. `again` records answers that were told
     before and have been changed since.
     """
-    sheet = files.read(path)
+    sheet = _read(labeler, path)
     replies, catalogue = read_replies(sheet, path.name), labeler.catalogue
     told = Told(n_blank=sum(not reply.label for reply in replies))
     with labeler.together():
         register = Register(labeler.job())
-        found = [register.find(reply.token) for reply in replies]
+        found = register.find_all([reply.token for reply in replies], sheet.table)
         problems = _unplaced(replies, found) + _unsorted(labeler, sheet, replies, found)
         placed = {reply: at for reply, at in zip(replies, found, strict=True) if at is not None}
 
@@ -86,12 +92,16 @@ def refuse_to_overwrite(labeler: Labeler, path: Path) -> None:
     if not path.is_file() or path.stat().st_size > _MAX_SHEET_BYTES:
         return
     try:
-        replies = read_replies(files.read(path), path.name)
+        replies = read_replies(sheet := _read(labeler, path), path.name)
     except InputError:
         is_precious = QUESTION.encode() in path.read_bytes()  # One stray quote spoils a sheet.
     else:
         register = Register(labeler.job())
-        is_precious = any(_is_untold(labeler.catalogue, register, x) for x in replies if x.label)
+        found = register.find_all([reply.token for reply in replies], sheet.table)
+        pairs = zip(replies, found, strict=True)
+        is_precious = any(
+            _is_untold(labeler.catalogue, register, x, at) for x, at in pairs if x.label
+        )
     if is_precious:
         raise InputError(
             f"{path.name} holds answers that have not been told. Record them with `askless tell`, "
@@ -99,8 +109,15 @@ def refuse_to_overwrite(labeler: Labeler, path: Path) -> None:
         )
 
 
-def _is_untold(catalogue: Catalogue, register: Register, reply: Reply) -> bool:
-    if (at := register.find(reply.token)) is None:
+def _read(labeler: Labeler, path: Path) -> files.Sheet:
+    """The expert's spreadsheet may well save in the encoding that the data has."""
+    return files.read(path, Reading(encoding=labeler.pool.reading.encoding))
+
+
+def _is_untold(
+    catalogue: Catalogue, register: Register, reply: Reply, at: tuple[int, int] | None
+) -> bool:
+    if at is None:
         return True
     value, _ = meaning(catalogue, reply.label)
     return value != register.answer(at[0]) and not register.has_heard(*at, reply.label, value)
@@ -109,7 +126,8 @@ def _is_untold(catalogue: Catalogue, register: Register, reply: Reply) -> bool:
 def _unplaced(replies: list[Reply], found: list[tuple[int, int] | None]) -> Problems:
     stray = (
         "is no row of this data. The cell was changed, the row was edited or removed, or the sheet "
-        f"is for another file. Restore it, or clear this line's {LABEL}."
+        f"is for another file. Restore it, or clear this line's {LABEL}. To follow an edited row "
+        "by a column of ids, pass --id COLUMN."
     )
     empty = f"there is an answer, but {QUESTION} is empty. Restore that cell, or delete the line."
     return [

@@ -9,10 +9,14 @@ import re
 from collections import defaultdict
 
 import numpy as np
+import pyarrow as pa
 
 from askless import events as ev
 from askless.catalogue import loosely
 from askless.classes import CANNOT_TELL, UNSURE
+from askless.data.hashes import match, row_hashes
+from askless.data.pool import Pool
+from askless.data.tables import find_column, locate
 from askless.errors import InputError
 from askless.result import Job
 
@@ -29,7 +33,7 @@ class Register:
         if job.opened.hashes is None:
             raise InputError("Sheets need a project to come back to. Pass project=PATH.")
         self._log, self._order, self._hashes = job.log, job.opened.order, job.opened.hashes
-        self._row_at = job.opened.row_at
+        self._job, self._row_at = job, job.opened.row_at
         self._by_hash = np.argsort(self._hashes, kind="stable")
         self._sorted = self._hashes[self._by_hash]
 
@@ -52,12 +56,31 @@ class Register:
         n_earlier = len(self._answers[self.question(position)])
         return f"{token}-{n_earlier}" if n_earlier else token
 
-    def find(self, token: str) -> tuple[int, int] | None:
-        """Return the position of a token's row, and how many answers came before the token."""
-        if (parts := _TOKEN.fullmatch(token.strip().lower())) is None:
-            return None
-        twins, nth = self._rows_with(np.uint64(int(parts[1], 16))), int(parts[2])
-        return (int(self._order[twins[nth - 1]]), int(parts[3] or 0)) if nth <= len(twins) else None
+    def find_all(self, tokens: list[str], sheet: pa.Table) -> list[tuple[int, int] | None]:
+        """Return the position of each token's row, and how many answers came before the token."""
+        parsed = [_TOKEN.fullmatch(token.strip().lower()) for token in tokens]
+        parts = {line: found for line, found in enumerate(parsed) if found}
+        digests = {line: np.uint64(int(found[1], 16)) for line, found in parts.items()}
+        positions = {}
+        for line, found in parts.items():
+            if (nth := int(found[2])) <= len(twins := self._rows_with(digests[line])):
+                positions[line] = int(self._order[twins[nth - 1]])
+        positions |= self._by_id({x: d for x, d in digests.items() if x not in positions}, sheet)
+        return [
+            (positions[line], int(parts[line][3] or 0)) if line in positions else None
+            for line in range(len(tokens))
+        ]
+
+    def _by_id(self, digests: dict[int, np.uint64], sheet: pa.Table) -> dict[int, int]:
+        """Find edited rows by the sheet's ids, if this very project once had them as they were."""
+        pool, name = self._job.pool, self._job.opened.choices.id_column
+        if not digests or name is None or (column := locate(sheet.column_names, [name])[0]) is None:
+            return {}
+        earlier = np.concatenate([self._hashes, *self._job.opened.earlier_hashes()])
+        lines = np.array([*digests])[np.isin([*digests.values()], earlier)]
+        wanted = row_hashes(Pool(sheet.take(lines)), [column])
+        positions = match(wanted, row_hashes(pool, [find_column(pool.names, name)]))
+        return {x: at for x, at in zip(lines.tolist(), positions.tolist(), strict=True) if at >= 0}
 
     def question(self, position: int) -> int | None:
         return self._log.question_of.get(int(self._row_at[position]))

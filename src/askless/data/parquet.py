@@ -1,0 +1,27 @@
+"""Reading Parquet, which can hold far more than its size suggests."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from askless.data import limits
+from askless.data.sheet import Sheet
+from askless.data.tables import is_text
+
+
+def parse(content: bytes, name: str) -> Sheet:
+    file = pq.ParquetFile(pa.BufferReader(content))
+    schema, facts = file.schema_arrow, file.metadata
+    limits.check_shape(name, facts.num_rows, len(schema))
+    groups = map(facts.row_group, range(facts.num_row_groups))
+    parts = [group.column(i) for group in groups for i in range(group.num_columns)]
+    limits.check_size(name, sum(part.total_uncompressed_size for part in parts))
+    limits.check_cells(name, sum(part.num_values for part in parts))  # Lists count by their items.
+
+    # A long text that is stored once may stand in every row.
+    texts = [field.name for field in schema if is_text(field)]
+    coded = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(texts)
+    chunks = (chunk for cells in coded.columns for chunk in cells.chunks)
+    lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in chunks)
+    limits.check_size(name, sum(pc.sum(x, min_count=0).as_py() for x in lengths))
+    return Sheet(file.read())

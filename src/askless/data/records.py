@@ -1,0 +1,112 @@
+"""JSON and JSON Lines, with an object for each row."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import IO, Any
+
+from askless.classes import is_blank
+from askless.data import limits
+from askless.data.dialect import unfenced
+from askless.data.sheet import Sheet
+from askless.data.tables import ABSENT, TEXT_COLUMN, from_records, keys_of, with_distinct_names
+from askless.errors import InputError
+
+_NEXT = re.compile(r"[^\s,]")
+_BETWEEN_ROWS = re.compile(r"\}\s*,?\s*\{")
+_EXAMPLE = 'Write each row like {"text": "hello"}, one a line or all in one array.'
+
+
+class _Spelled(float):
+    """A number that keeps its spelling, as 1.10 would not."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+def parse(text: str, name: str) -> Sheet:
+    text = unfenced(text)
+    n_rows = sum(1 for _ in islice(_BETWEEN_ROWS.finditer(text), limits.MAX_ROWS + 1))
+    limits.check_shape(name, n_rows, 1)
+    rows = _rows(text, name, float)
+    limits.check_shape(name, len(rows), len(keys_of(rows)))
+    return Sheet(from_records(rows), originals=partial(_originals, text, name))
+
+
+def _originals(text: str, name: str) -> dict[int, Sequence[Any]]:
+    """Read again, for an export. A table gives a column one type, and every row every key."""
+    rows = _rows(text, name, _Spelled)
+    return {i: [row.get(key, ABSENT) for row in rows] for i, key in enumerate(keys_of(rows))}
+
+
+def _rows(text: str, name: str, read_float: Callable[[str], float]) -> list[dict[str, Any]]:
+    decoder, values, end = json.JSONDecoder(parse_float=read_float), {}, 0
+    try:
+        while found := _NEXT.search(text, end):
+            values[found.start()], end = decoder.raw_decode(text, found.start())
+    except json.JSONDecodeError as error:
+        cause = f"Line {error.lineno} of {name} is not a JSON object ({error.msg})."
+        raise InputError(f"{cause} {_EXAMPLE}") from None
+    if len(values) == 1:
+        return _unwrapped(values.popitem()[1], name)
+    for start, value in values.items():
+        if not isinstance(value, dict):
+            line = 1 + text.count("\n", 0, start)
+            raise InputError(f"Line {line} of {name} is not a JSON object. {_EXAMPLE}")
+    return list(values.values())
+
+
+def _unwrapped(value: Any, name: str) -> list[dict[str, Any]]:
+    """Find the rows in a file's only value: an array, or an object that holds them."""
+    if isinstance(value, dict):
+        lists = [x for x in value.values() if x and isinstance(x, list) and isinstance(x[0], dict)]
+        if len(lists) == 1:
+            return _unwrapped(lists[0], name)
+        if value and all(isinstance(cells, dict) for cells in value.values()):
+            return _turned(value)
+        return [value]
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return [{TEXT_COLUMN: item} for item in value]
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return value
+    raise InputError(f"{name} holds something other than objects or texts. {_EXAMPLE}")
+
+
+def _turned(value: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """Read an object of objects. pandas writes one for each column, with the rows by number."""
+    keys = keys_of(list(value.values()))
+    if not all(map(str.isdigit, keys)):
+        return [{"key": key, **row} for key, row in value.items()]
+    return [{name: cells.get(key) for name, cells in value.items()} for key in keys]
+
+
+def write(sheet: Sheet, file: IO[bytes], *, as_array: bool) -> None:
+    names = with_distinct_names(sheet.table).column_names
+    objects = (_dumped(dict(zip(names, row, strict=True))) for row in sheet.rows(as_json=True))
+    for piece in _as_array(objects) if as_array else (f"{line}\n" for line in objects):
+        file.write(piece.encode())
+
+
+def _as_array(objects: Iterator[str]) -> Iterator[str]:
+    yield "["
+    yield from (f"{',' if i else ''}\n{line}" for i, line in enumerate(objects))
+    yield "\n]\n"
+
+
+_plainly = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def _dumped(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_plainly(str(k))}: {_dumped(v)}" for k, v in value.items() if v is not ABSENT)
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_dumped, value))}]"
+    if isinstance(value, _Spelled):
+        return repr(value)
+    return "null" if isinstance(value, float) and is_blank(value) else _plainly(value)
