@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from askless.data import blocks
+from askless.data import blocks, vision
 
 pytest_plugins = ["tests.served"]
 
@@ -16,9 +16,10 @@ def one_thread():
 
 @pytest.fixture(autouse=True)
 def no_encoder(request, monkeypatch):
-    """Text is compared by its words alone, except in tests marked `encoder`."""
+    """Text goes by its words and images by their pixels, except in tests marked `encoder`."""
     if not request.node.get_closest_marker("encoder"):
         monkeypatch.setattr(blocks, "load_encoder", lambda texts, encoder: None)
+        monkeypatch.setattr(vision, "load_network", lambda encoder, side: (None, ""))
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from askless.web.door import Door
 from benchmarks.serving import chromium, ready_row, write_csv
 from tests.pools import answer
 from tests.served import CLASSES, TEXTS, TRUTH
+from tests.test_images import draw_folder
 
 expect.set_options(timeout=20_000)
 PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
@@ -385,3 +386,23 @@ def test_a_change_in_the_data_is_told_once(serve_job, visit, tmp_path):
 
     expect(page.locator("#notices")).to_be_empty()
     expect(visit(job).locator("#notices")).to_be_empty()
+
+
+def test_images_are_shown_whole_and_in_lists_and_a_broken_one_is_explained(
+    visit, serve_job, tmp_path
+):
+    draw_folder(tmp_path / "photos")
+    (tmp_path / "photos/zebra.png").write_text("not an image")
+    page = visit(serve_job(tmp_path / "photos", door=Door(secret="hush")), **PHONE)
+
+    page.keyboard.press("s")
+    page.keyboard.type("007")
+    expect(page.locator("img.thumbnail")).to_have_js_property("naturalWidth", 40)
+    page.locator(".rows button").click()
+    image = page.get_by_alt_text("007.png")
+    expect(image).to_have_js_property("naturalWidth", 40)
+    expect(image).to_be_in_viewport(ratio=1)
+    enter(page, "s", "zebra")
+    page.get_by_role("button", name="zebra.png").click()
+
+    expect(page.locator(".picture")).to_contain_text("The file is not an image")

@@ -293,3 +293,14 @@ def test_killing_the_server_loses_no_acknowledged_answer(tmp_path):
 
     assert len(outcome.acknowledged) >= 6
     assert not outcome.lost
+
+
+def test_references_can_be_downloaded_as_ris_and_other_rows_cannot(serve_job, tmp_path):
+    file = tmp_path / "review.ris"
+    file.write_text("".join(f"TY  - JOUR\nTI  - {text}\nER  - \n\n" for text in TEXTS[:30]))
+    job = serve_job(file)
+    answer(job.labeler, TRUTH, 3)
+
+    assert "ris" in Tab(job.link).call("poll")["downloads"]
+    assert fetch(job.link, "download/ris").content.count(b"TY  - JOUR") == 30
+    assert fetch(serve_job().link, "download/ris").status == 404

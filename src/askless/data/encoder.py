@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,8 @@ _CHUNK_ROWS = 20_000
 _FOREIGN_SHARE = 0.25  # Sets of English texts have under 0.05, and other languages over 0.75.
 _RUN_FROM_WEIGHTS = ("bert", "roberta", "xlm-roberta")
 _INSTEAD = "text is compared by its words"
+
+logger = logging.getLogger("askless")
 
 # Called with the name of a long task, the units done, and the units in all.
 OnProgress = Callable[[str, int, int], None]
@@ -164,8 +167,10 @@ def load_encoder(texts: Sequence[str], encoder: str | None) -> SentenceEncoder |
             raise hub.unusable(model.source, error) from None
     if (english := _english_words()) is None:
         return None
-    is_foreign = foreign_share(texts, english) > _FOREIGN_SHARE
-    return _default(hub.MULTILINGUAL if is_foreign else hub.ENGLISH)
+    if foreign_share(texts, english) <= _FOREIGN_SHARE:
+        return _default(hub.ENGLISH)
+    logger.info("Much of the text is not in English, so it is read with --encoder multilingual.")
+    return _default(hub.MULTILINGUAL)
 
 
 @functools.lru_cache(maxsize=2)

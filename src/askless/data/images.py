@@ -2,7 +2,10 @@
 
 import hashlib
 import importlib.util
+import os
+import re
 import stat
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,9 +25,10 @@ if TYPE_CHECKING:
 
 CHECKSUM = "askless_checksum"  # Of a row's image files, so that a replaced file is an edited row.
 FOLDER = "askless_folder"  # Where its paths start, so that it can teach a project elsewhere.
-SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff")
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
-_N_JUDGED = 100
+_SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8|RIFF.{4}WEBP|II\*\0|MM\0\*", re.DOTALL)
+_N_JUDGED = 40
 _NEARLY_WHITE = 230
 
 
@@ -42,11 +46,23 @@ def locate(cell: str, folder: Path) -> Path:
     return folder / cell.strip().replace("\\", "/") if "\\" in cell and not _stamp(path) else path
 
 
-def names_images(column: pa.ChunkedArray, folder: Path) -> bool:
-    """Say whether nearly all filled cells end like an image's name, and some such file exists."""
+def names_images(column: pa.ChunkedArray, folder: Path, least_share: float = 0.9) -> bool:
+    """Say whether most filled cells end like an image's name, and some such file exists.
+
+    Without such endings, the first few must name files that start as images do.
+    """
     cells = some_filled(column) if is_text(column) else []
-    names = [cell for cell in cells if is_image(cell)]
-    return len(names) >= 0.9 * len(cells) and any(_stamp(locate(name, folder)) for name in names)
+    if not (names := [cell for cell in cells if is_image(cell)]):
+        return bool(cells) and all(_starts_as_image(locate(cell, folder)) for cell in cells[:3])
+    is_usual = len(names) >= least_share * len(cells)
+    return is_usual and any(_stamp(locate(name, folder)) for name in names)
+
+
+def _starts_as_image(path: Path) -> bool:
+    if not _stamp(path) or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return _SIGNATURE.match(file.read(12)) is not None
 
 
 def some_filled(column: pa.ChunkedArray) -> list[Any]:
@@ -57,8 +73,12 @@ def some_filled(column: pa.ChunkedArray) -> list[Any]:
     return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
 
 
+def has_pillow() -> bool:
+    return importlib.util.find_spec("PIL") is not None
+
+
 def require_pillow(column: str) -> None:
-    if importlib.util.find_spec("PIL") is None:
+    if not has_pillow():
         raise InputError(
             f"Column {column!r} names images, and reading them needs an optional extra. In "
             'askless\'s own folder, run: pip install ".[images]"\n'
@@ -70,7 +90,8 @@ def with_checksums(table: Any, folder: Path, cache: Cache) -> Any:
     """Add `CHECKSUM` and `FOLDER` to a table that names images. Anything else is left alone."""
     if not isinstance(table, pa.Table):
         return table
-    columns = [column for column in table.columns if names_images(column, folder)]
+    # However few of its cells name images, the user may say that a column does.
+    columns = [column for column in table.columns if names_images(column, folder, least_share=0)]
     if not columns:
         return table
     cells = [cell for column in columns for cell in as_text(column).to_pylist()]
@@ -136,13 +157,18 @@ def open_image(path: Path, side: int) -> "Image":
     """Return a file's first frame, upright and in RGB, shrunk to fit a square of this side."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
+    # Pillow warns of a 100-megapixel photograph, and refuses only what is twice as large.
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     if not _stamp(path):
         raise UnreadableError("is missing")
     try:
         with Image.open(path, formats=_FORMATS) as image:
             image.draft("RGB", (side, side))  # A JPEG can be decoded at a fraction of its size.
-            shown = _in_eight_bits(ImageOps.exif_transpose(image))
-            shown = shown.convert("RGBA" if shown.has_transparency_data else "RGB")
+            shown = _in_eight_bits(image)
+            mode = "RGBA" if shown.has_transparency_data else "RGB"
+            shown = shown if shown.mode == mode else shown.convert(mode)
+            shown.thumbnail((side, side))
+            shown = ImageOps.exif_transpose(shown)
     except PermissionError:
         raise UnreadableError("may not be read") from None
     except UnidentifiedImageError:
@@ -151,7 +177,7 @@ def open_image(path: Path, side: int) -> "Image":
         raise UnreadableError("has too many pixels") from None
     except Exception:  # Decoders raise all kinds.
         raise UnreadableError("is damaged") from None
-    shown.thumbnail((side, side))
+    shown.info.clear()
     return _opaque(shown) if shown.mode == "RGBA" else shown
 
 

@@ -11,7 +11,7 @@ _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U00
 # The accents and vowel signs of Latin, Hebrew, Arabic and Indian scripts, which \w leaves out.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _LETTERS_A_WORD = 3
-_LONG_WORD = re.compile(r"[^\W\d_]{3,}")
+_LONG_WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d\0-\x7f]+")  # Or any other script's.
 _N_JUDGED = 1_000  # Texts, and characters of each.
 
 # A word or, where words are not set apart, a character. Pairs of those stand in for words.

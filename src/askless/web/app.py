@@ -26,10 +26,11 @@ from askless.web.rows import Rows
 def create_app(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> ASGIApp:
     # Windows may have .js on record as plain text, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
-    columns = labeler.columns
-    rows = Rows(labeler.pool, columns)
+    shown = pictures.shown_columns(labeler.pool, labeler.columns)
+    rows = Rows(labeler.pool, labeler.columns, shown)
+    kinds = downloads.kinds(sheet)
     # Someone who gives no name is the user who started the server, unless the link is shared.
-    desk = Desk(labeler, rows, file.name, nameless="guest" if door.secret else "")
+    desk = Desk(labeler, rows, file.name, kinds, nameless="guest" if door.secret else "")
     handlers = desk.handlers() | Lookup(labeler, rows).handlers()
 
     async def act(request: Request) -> Response:
@@ -39,12 +40,12 @@ def create_app(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> ASGIAp
         return JSONResponse(await run_in_threadpool(handler, form))
 
     def download(request: Request) -> Response:
-        if (kind := request.path_params["kind"]) not in downloads.KINDS:
+        if (kind := request.path_params["kind"]) not in kinds:
             raise HTTPException(404)
         return downloads.respond(kind, labeler.result(), sheet, file)
 
     def image(request: Request) -> Response:
-        return pictures.respond(labeler.pool, columns, **request.path_params)
+        return pictures.respond(labeler.pool, shown, **request.path_params)
 
     app = Starlette(
         routes=[

@@ -21,9 +21,11 @@ _Change = Callable[[Form], Json | None]
 class Desk:
     """Every browser tab is a holder, and keeps its question by calling `poll`."""
 
-    def __init__(self, labeler: Labeler, rows: Rows, name: str, *, nameless: str) -> None:
+    def __init__(
+        self, labeler: Labeler, rows: Rows, name: str, downloads: list[str], *, nameless: str
+    ) -> None:
         self._labeler, self._rows, self._name, self._nameless = labeler, rows, name, nameless
-        self._notices = list(labeler.notices)
+        self._downloads, self._notices = downloads, list(labeler.notices)
 
     def handlers(self) -> dict[str, Handler]:
         catalogue = self._labeler.catalogue
@@ -55,6 +57,7 @@ class Desk:
         return {
             **outcome,
             "file": self._name,
+            "downloads": self._downloads,
             "question": cards[0] if cards else None,
             "classes": [
                 {"name": str(e.value), "definition": e.definition, "n_answers": e.n_answers}

@@ -11,7 +11,9 @@ from askless.data import export
 from askless.data.files import Sheet, named_after
 from askless.result import Result
 
-KINDS = ("csv", "xlsx", "jsonl", "parquet", "report")
+
+def kinds(sheet: Sheet) -> list[str]:
+    return ["csv", "xlsx", "jsonl", "parquet", *(["ris"] if sheet.references else []), "report"]
 
 
 def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:
@@ -25,7 +27,7 @@ def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:
                 draft.write(report.render(result, file.name).encode())
         else:
             path = folder / named_after(file, f"labelled.{kind}").name
-            export.write(path, sheet, result.labels, result.source, result.confidence)
+            export.write_result(path, sheet, result)
     except BaseException:
         shutil.rmtree(folder)
         raise

@@ -1,7 +1,9 @@
 """The pool's images, for the page. A request names a row and a column, and never a path."""
 
 import io
+from collections.abc import Container
 
+import pyarrow as pa
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -15,9 +17,17 @@ _SIDES = {"small": 160, "large": 1_400, "full": 8_000}
 _LOSSLESS_UP_TO = 640
 
 
-def respond(pool: Pool, columns: Columns, row: int, column: int, size: str) -> Response:
+def shown_columns(pool: Pool, columns: Columns) -> list[int]:
+    """Return the columns of images. The expert needs to see even those not learned from."""
+    may_have_more = isinstance(pool.cells, pa.Table) and images.has_pillow()
+    ignored = columns.having(Role.IGNORED) if may_have_more else []
+    more = [i for i in ignored if images.names_images(pool.cells.column(i), pool.folder)]
+    return columns.having(Role.IMAGE) + more
+
+
+def respond(pool: Pool, shown: Container[int], row: int, column: int, size: str) -> Response:
     """Send the pixels alone: no byte of a file leaves as it is, whatever the cell names."""
-    if row >= len(pool) or column not in columns.having(Role.IMAGE) or size not in _SIDES:
+    if row >= len(pool) or column not in shown or size not in _SIDES:
         raise HTTPException(404)
     cell = str(pool.cells.column(column)[row].as_py() or "")
     path = images.locate(cell, pool.folder)

@@ -21,7 +21,7 @@ _PREVIEW = 240
 
 
 class Rows:
-    def __init__(self, pool: Pool, columns: Columns) -> None:
+    def __init__(self, pool: Pool, columns: Columns, images: list[int]) -> None:
         self._pool = pool
         # An earlier export's columns would show what a model made of the row, and nobody can read
         # an embedding.
@@ -30,7 +30,7 @@ class Rows:
             for name, role in zip(pool.names, columns.roles, strict=True)
             if not name.startswith(OWN_PREFIX) and role is not Role.EMBEDDING
         }
-        self._images = {pool.names[i]: i for i in columns.having(Role.IMAGE)}
+        self._images = {pool.names[i]: i for i in images}
 
     def card(self, row: int, question: int | None = None, note: str = "") -> Json:
         """Return all that the page needs to ask about a row."""

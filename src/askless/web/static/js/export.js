@@ -5,7 +5,7 @@ import { openDialog } from "./dialog.js";
 import { button, fill, h } from "./dom.js";
 import { session } from "./session.js";
 
-const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet" };
+const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet", ris: "RIS" };
 
 export function downloads() {
   const status = h("p.muted", { role: "status" });
@@ -26,8 +26,8 @@ export function downloads() {
     offer(
       "The labelled file",
       "Every row, with its label and where that came from.",
-      Object.entries(FORMATS).map(([kind, name], i) =>
-        button(name, save(kind), i ? "" : ".primary"),
+      session.state.downloads.map(
+        (kind, i) => FORMATS[kind] && button(FORMATS[kind], save(kind), i ? "" : ".primary"),
       ),
     ),
     offer(
