@@ -63,10 +63,10 @@ def endings(options: argparse.Namespace) -> Iterator[str]:
     """Each document is 25 sentences about films, and then the news item that gives its class."""
     news, truth = sets.load(options.data, "ag_news")
     filler = sets.load(options.data, "sentence_polarity")[0]["text"].to_numpy()
-    items, rng = news["description"][:800].to_pylist(), np.random.default_rng(0)
+    items, rng = news["description"][:500].to_pylist(), np.random.default_rng(0)
     documents = [" ".join([*rng.choice(filler, 25), item]) for item in items]
     for name, texts in (("the items alone", items), ("at the end of 550 words", documents)):
-        yield measure(name, pool.load(texts), truth[:800], options.seeds)
+        yield measure(name, pool.load(texts), truth[:500], options.seeds)
 
 
 def embeddings(options: argparse.Namespace) -> Iterator[str]:
