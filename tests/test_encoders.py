@@ -111,8 +111,12 @@ def test_an_encoder_that_was_asked_for_is_never_silently_left_out(tmp_path):
         Labeler(PETS_AND_MONEY, encoder="french")
     with pytest.raises(InputError, match=r"it has no config\.json"):
         Labeler(PETS_AND_MONEY, encoder=tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "vit", "image_size": 224}')
+    with pytest.raises(InputError, match="only DINOv2"):
+        Labeler(PETS_AND_MONEY, encoder=tmp_path)
     (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(InputError, match=r"it has no tokenizer\.json"):
+    (tmp_path / "tokenizer.json").write_text("{}")
+    with pytest.raises(InputError, match="could not be loaded"):
         Labeler(PETS_AND_MONEY, encoder=tmp_path).ask()
 
 
@@ -126,7 +130,7 @@ def test_a_project_remembers_its_encoder_and_does_not_reuse_anothers_features(tm
         with np.load(tmp_path / "p.askless-cache/features.npz") as cached:
             return cached["view0"].shape[1]
 
-    assert width(encoder="none") == width() < width(encoder="English") == width() == 384
+    assert width(encoder="none") == width() < width(encoder="Auto") == width() == 384
 
 
 @given(st.integers(0, 3_000))
@@ -227,7 +231,8 @@ def test_empty_embeddings_are_normal_and_odd_ones_are_refused(vectors):
     def read(last):
         return featurize([{"v": cell} for cell in [*cells, last]]).features.dense
 
-    assert np.abs(read("")[-1]).max() < 1e-6
+    *others, empty = read("")
+    assert np.square(others - empty).sum(axis=1).mean() == pytest.approx(1, abs=0.05)
     with pytest.raises(InputError, match="of 4 and of 80 numbers"):
         read("[1, 2, 3, 4]")
     with pytest.raises(InputError, match="NumPy cut them short"):

@@ -150,26 +150,25 @@ class Featurizer:
         vectors = cells.embeddings(columns, self._fitted.get((*key, "width")))
         self._fitted[*key, "width"] = vectors.shape[1]
         points = self._standardise(key, self._filled(key, vectors))
-        return Source(points, digests(row.tobytes() for row in vectors))
+        is_missing = np.isnan(vectors).all(axis=1)
+        return Source(_set_apart(points, is_missing), digests(row.tobytes() for row in vectors))
 
     def _read_images(
         self, cells: Cells, i: int, on_progress: OnProgress | None, cache: Cache
     ) -> Source:
         paths, sums = cells.files(i, cache)
         block = self._step(i, ImageBlock, self.columns.names[i], paths, self._encoder)
-        shades, edges, meaning = (
-            self._filled((i, part), vectors)
-            for part, vectors in enumerate(block.read(paths, sums, on_progress, cache))
-        )
+        seen = block.read(paths, sums, on_progress, cache)
+        shades, edges, meaning = (self._filled((i, part), x) for part, x in enumerate(seen))
         shades, edges = self._points((i, "shades"), shades), self._points((i, "edges"), edges)
-        looks = mixed(shades, edges, _EDGES_SHARE)
+        points, part = mixed(shades, edges, _EDGES_SHARE), shades
+        if meaning.shape[1]:
+            meaning, part = self._standardise((i, "meaning"), meaning), points
+            # The encoder learned from photographs, and makes less of a digit than its edges do.
+            points = mixed(meaning, part, 0.5) if block.are_glyphs else meaning
+        points, part = (_set_apart(view, np.isnan(seen[0][:, 0])) for view in (points, part))
         kinds = np.where(sums, sums, digests(ascii(path).encode() for path in paths))
-        if not meaning.shape[1]:
-            return Source(looks, kinds, parts=(shades,))
-        meaning = self._standardise((i, "meaning"), meaning)
-        # The encoder learned from photographs, and makes less of a digit than its edges do.
-        points = mixed(meaning, looks, 0.5) if block.are_glyphs else meaning
-        return Source(points, kinds, parts=(looks,))
+        return Source(points, kinds, parts=(part,))
 
     def _read_texts(self, cells: Cells, on_progress: OnProgress | None, cache: Cache) -> Source:
         distinct, text_of = cells.texts(self.columns.having(Role.TEXT))
@@ -257,6 +256,11 @@ class Featurizer:
         each_image = [[i] for i in self.columns.having(Role.IMAGE)]
         others = [group for group in (*self._embeddings, *each_image, self._tabular) if group]
         return [*each_text, *others] if len(others) + bool(texts) > 1 else each_text
+
+
+def _set_apart(points: Floats, is_missing: np.ndarray) -> Floats:
+    """Move rows that hold only means a typical distance from all others, to be no one's like."""
+    return np.hstack([points, np.float32(0.5**0.5) * is_missing[:, None]])
 
 
 def _extended(identities: list[bytes], numbers: Ints) -> list[bytes]:

@@ -12,7 +12,8 @@ from askless.errors import InputError
 
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 WEIGHTS = "model.safetensors"
-NO_MODEL = "none"
+AUTO, NO_MODEL = "auto", "none"
+_IMAGE_SETTINGS = {"image_size", "num_channels", "pretrained_cfg", "vision_config"}
 
 logger = logging.getLogger("askless")
 
@@ -38,7 +39,11 @@ class Model:
 
     @property
     def reads_images(self) -> bool:
-        return bool(self.config.get("model_type") == "dinov2")
+        """Raises for an image model that askless cannot run."""
+        config = self.config
+        if config.keys() & _IMAGE_SETTINGS and config.get("model_type") != "dinov2":
+            raise ValueError("of models for images, askless runs only DINOv2")
+        return bool(config.get("model_type") == "dinov2")
 
     @property
     def version(self) -> str:
@@ -85,40 +90,42 @@ def canonical(encoder: str | os.PathLike[str] | None) -> str | None:
     if encoder is None:
         return None
     name = str(encoder)
-    if isinstance(encoder, str) and name.lower() in (*_SHORT_NAMES, NO_MODEL):
+    if isinstance(encoder, str) and name.lower() in (*_SHORT_NAMES, AUTO, NO_MODEL):
         return name.lower()
     if name and (folder := Path(name).expanduser()).is_dir():
         name = str(folder.resolve())
     elif not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         raise InputError(
-            f"There is no encoder {name!r}. Choose english, multilingual or none, or give a "
-            "Hugging Face name such as intfloat/e5-small-v2, or a model's folder."
+            f"There is no encoder {name!r}. Choose auto, english, multilingual or none, or give "
+            "a Hugging Face name such as intfloat/e5-small-v2, or a model's folder."
         )
     try:
-        Model(name).file("config.json")
+        if not Model(name).reads_images:
+            Model(name).file("tokenizer.json")
     except Exception as error:
         raise unusable(name, error) from None
     return name
 
 
-def named(encoder: str) -> Model:
+def _named(encoder: str) -> Model:
     return _SHORT_NAMES.get(encoder) or Model(encoder)
 
 
 def chosen(encoder: str | None, *, for_images: bool) -> Model | None:
     """Return the model that the user chose for images or for text, if `encoder` is such a one."""
-    if encoder is None or encoder == NO_MODEL:
+    if encoder is None or encoder in (AUTO, NO_MODEL):
         return None
     try:
-        reads_images = encoder not in _SHORT_NAMES and named(encoder).reads_images
+        reads_images = encoder not in _SHORT_NAMES and _named(encoder).reads_images
     except Exception as error:
         raise unusable(encoder, error) from None
-    return named(encoder) if reads_images == for_images else None
+    return _named(encoder) if reads_images == for_images else None
 
 
 def version(encoder: str | None) -> str:
     """Return what must be the same for features that were made with `encoder` to be reused."""
-    return str(encoder) if encoder is None or encoder == NO_MODEL else named(encoder).version
+    encoder = encoder or AUTO
+    return encoder if encoder in (AUTO, NO_MODEL) else _named(encoder).version
 
 
 def unusable(name: str, error: Exception) -> InputError:
