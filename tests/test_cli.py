@@ -59,6 +59,20 @@ def test_only_an_empty_cell_is_unlabelled():
     assert read("out.csv").askless_label.tolist() == ["NA", "EU", "None", ""]
 
 
+def test_true_labels_are_one_class_however_they_were_typed():
+    distinct = ["NA", "None", "01", "1", "TRUE", "1.10", "1.1", "café noir", "café noir"]
+    typed = ["Café  Noir", " cafe\u0301\xa0noir", "1.0"]
+    pd.DataFrame({"x": range(12), "label": distinct + typed}).to_csv("a.csv", index=False)
+
+    _, out, err = run("simulate a.csv --truth label --max-error 1% -o out.csv")
+    run("simulate a.csv --truth label --max-error 1% --match-case -o cased.csv")
+
+    assert read("out.csv").askless_label.tolist() == [*distinct, "café noir", "café noir", "1"]
+    assert "wrong labels: 0 " in out
+    assert "--match-case" in err
+    assert read("cased.csv").askless_label.tolist()[-3:] == ["Café  Noir", "café noir", "1"]
+
+
 def test_a_budget_ends_with_the_bound_and_the_reason():
     code, out, _ = run("simulate tickets.csv --truth label --max-answers 40 --use text=text")
 

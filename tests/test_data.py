@@ -79,7 +79,13 @@ def test_any_cells_survive_csv(rows):
 
 @pytest.mark.parametrize("header", ["a,b\n", "a\n"])
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(["x,y\n", '"p\nq",r\r\n', '"s""",\n', ",\n", "\n", '"', "z", ","])))
+@given(
+    st.lists(
+        st.sampled_from(
+            ["x,y\n", '"p\nq",r\r\n', '"s""",\n', ",\n", "\n", '"', "z", ",", "Total,5\n", "```"]
+        )
+    )
+)
 def test_the_fast_reader_agrees_with_the_careful_one(header, pieces):
     def outcome():
         try:

@@ -2,16 +2,20 @@ import csv
 import errno
 import json
 import os
-from datetime import UTC, date, datetime
+import re
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import openpyxl
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from askless import InputError, Labeler
 from askless.data import export, files
 from askless.data.files import Sheet
+from askless.data.tables import as_text
 
 
 def write(path, sheet, labels):
@@ -143,3 +147,98 @@ def test_an_empty_or_false_workbook_gets_a_message(tmp_path):
         Labeler(tmp_path / "empty.xlsx")
     with pytest.raises(InputError, match="not what its name says"):
         files.read(tmp_path / "text.xlsx")
+
+
+FORMATS = ["csv", "tsv.gz", "txt", "xlsx", "json", "jsonl", "parquet"]
+AWKWARD = ["007", "1234567890123456789", "NA", "1.10", "-5", "2024-01-02", "TRUE", "1e5", "Total"]
+any_cell = (
+    st.sampled_from(AWKWARD)
+    | st.text("=+-@'\"\t\r\n,;| 1a_x<>&", max_size=5)
+    | st.text(st.characters(codec="utf-8"), max_size=5)
+)
+any_label = any_cell.filter(str.strip)
+
+
+def texts(sheet):
+    return [as_text(cells).to_pylist() for cells in sheet.table.columns]
+
+
+@pytest.mark.parametrize("first", FORMATS)
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    st.lists(st.tuples(any_cell, any_cell, any_label), min_size=1, max_size=6),
+    st.sampled_from(FORMATS),
+)
+def test_any_cells_and_classes_survive_one_format_after_another(
+    tmp_path_factory, first, rows, second
+):
+    *cells, labels = map(list, zip(*rows, strict=True))
+    sheet, folder = Sheet(pa.table(cells, names=["=a", "b"])), tmp_path_factory.mktemp("trip")
+
+    for path in (folder / f"a.{first}", folder / f"b.{second}"):
+        write(path, sheet, labels)
+        sheet = files.read(path)
+
+        assert sheet.table.column_names == ["=a", "b", *export.ADDED]
+        assert texts(sheet)[:3] == [*cells, labels]
+        if sheet.separator:
+            written = [cell for cells in texts(sheet.as_written()) for cell in cells]
+            assert not any(re.match(r"[=@].|[+-].*[=@a]", cell) for cell in written)
+
+
+def exported(source, name, labels):
+    write(source.with_name(name), files.read(source), labels)
+    return source.with_name(name)
+
+
+def test_a_csv_comes_back_cell_for_cell_with_its_decimal_comma(tmp_path):
+    lines = ["id;;kg;kg", "007;'=1;1,10; NA ", "1234567890123456789;=A1;-2,5;01.02.2024"]
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+
+    first = exported(tmp_path / "a.csv", "b.csv", ["=x", "y"])
+
+    ends = [";askless_label;askless_source;askless_confidence", ";'=x;model;0,5", ";y;model;0,5"]
+    assert first.read_text().splitlines() == list(map(str.__add__, lines, ends))
+    assert exported(first, "c.csv", ["=x", "y"]).read_bytes() == first.read_bytes()
+
+
+def test_json_comes_back_with_its_spellings_types_and_gaps(tmp_path):
+    lines = [
+        '{"id": 12345678901234567890123, "x": 1.10, "y": "1", "more": {"a": [2.50]}}',
+        '{"id": 7, "x": 2, "y": 1, "more": {"b": null}, "z": true}',
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+
+    again = exported(tmp_path / "a.jsonl", "b.jsonl", ["a", "b"]).read_text().splitlines()
+
+    assert [line.partition(', "askless_label')[0] + "}" for line in again] == lines
+    assert read_csv(exported(tmp_path / "a.jsonl", "b.csv", ["a", "b"]))[1][1] == "1.10"
+
+
+def test_a_workbook_comes_back_with_its_types_and_number_formats(tmp_path):
+    rows = [
+        ("code", "share", "day", "mixed", "took"),
+        (7, 0.125, datetime(2024, 1, 2), 5, timedelta(hours=30)),
+        (12, 1.1, datetime(2024, 3, 4), "n/a", timedelta(hours=1)),
+        (13, 0.5, datetime(2024, 3, 5), "#DIV/0!", None),
+    ]
+    formats = ["000", "0.00%", "dd/mm/yyyy"]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+        for cell, code in zip(book.active[book.active.max_row], formats, strict=False):
+            cell.number_format = code
+    book.save(tmp_path / "a.xlsx")
+
+    again = openpyxl.load_workbook(exported(tmp_path / "a.xlsx", "b.xlsx", [1, 2, 1])).active
+
+    assert [row[:5] for row in again.values] == rows
+    assert [cell.number_format for cell in again[4][:3]] == formats
+
+
+def test_a_csvs_numbers_are_numbers_in_a_workbook_unless_that_would_respell_them(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,c,d\n-5,007,1.10,1234567890123456789\n0.25,8,2,1\n")
+
+    again = openpyxl.load_workbook(exported(tmp_path / "a.csv", "b.xlsx", ["1", "2"])).active
+
+    assert list(again.values)[1][:5] == (-5, "007", "1.10", "1234567890123456789", "1")

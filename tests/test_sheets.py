@@ -92,6 +92,29 @@ def test_answers_find_their_rows_after_the_data_is_sorted_or_grows(n_new):
     assert answers() == filled(sheet)
 
 
+@pytest.mark.parametrize(("asking", "telling"), [("--id id", ""), ("", "--id id")])
+def test_a_row_edited_after_it_was_asked_is_found_by_its_id(asking, telling):
+    sheet = ask(["sound", "bent"], asking)
+    data = read("parts.csv")
+    data.loc[data.id == sheet.id[0], "a"] = "0.5"
+    data[::-1].to_csv("parts.csv", index=False)
+
+    assert asking or "pass --id COLUMN" in run(TELL)[2]
+    ok(f"{TELL} {telling}")
+
+    assert answers() == filled(sheet)
+    assert "Already known: 2" in ok(TELL)
+    ok("ask parts.csv -o q.csv")
+
+
+def test_equal_ids_do_not_let_in_a_sheet_for_other_data():
+    ask(["sound"], "--id id")
+    read("parts.csv").assign(a="1").to_csv("other.csv", index=False)
+    ok("ask other.csv --id id -o other-q.csv")
+
+    assert "is no row of this data" in run("tell other.csv q.csv")[2]
+
+
 def test_identical_rows_are_separate_questions():
     Path("parts.csv").write_text("id,size\n" + "same,1\n" * 10)
     assert ask(["sound"] * 9 + ["bent"]).askless_question.is_unique

@@ -16,6 +16,7 @@ from askless.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
 from askless.cli.results import export, predict, report, status, verify
 from askless.cli.simulate import demo, simulate
 from askless.cli.spreadsheet import ask, tell
+from askless.cli.stream import stream
 from askless.cli.why import why
 from askless.errors import AsklessError
 
@@ -26,15 +27,15 @@ app = App(
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS = (demo, label, ask, tell, status, export, report, verify, why, predict, simulate)
+_COMMANDS = (demo, label, ask, tell, status, export, report, verify, why, predict, simulate, stream)
 for place, command in enumerate(_COMMANDS):
     app.command(command, sort_key=place)  # type: ignore[call-overload]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):  # A terminal's encoding may lack some characters.
-            stream.reconfigure(errors="backslashreplace")
+    for channel in (sys.stdin, sys.stdout):
+        if isinstance(channel, io.TextIOWrapper):  # A terminal's encoding may lack some characters.
+            channel.reconfigure(errors="backslashreplace")
     try:
         with show_log():
             app(arguments)

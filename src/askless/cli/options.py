@@ -57,8 +57,8 @@ class Learning:
     ignore: Repeated = field(default_factory=list)
     """Do not learn from this column. May be repeated."""
     encoder: str | None = None
-    """The model that reads text or images: english, multilingual, none, a Hugging Face name, or a
-    folder."""
+    """The model that reads text or images: auto, which is the default, english, multilingual,
+    none, a Hugging Face name, or a folder."""
 
     def __post_init__(self) -> None:
         # Before the data is read, and under the names that the user typed.

@@ -21,7 +21,9 @@ from askless.errors import InputError
 
 logger = logging.getLogger("askless")
 
-_ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
+ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
+
+_UNSEEN = (images.CHECKSUM, images.FOLDER)  # A project adds them to the user's columns.
 
 
 class Role(StrEnum):
@@ -54,7 +56,8 @@ class Columns:
     def __str__(self) -> str:
         parts = []
         for role in Role:
-            if names := [" ".join(self.names[i].split()) or "(unnamed)" for i in self.having(role)]:
+            shown = (self.names[i] for i in self.having(role) if self.names[i] not in _UNSEEN)
+            if names := [" ".join(name.split()) or "(unnamed)" for name in shown]:
                 more = f" and {len(names) - 3:,} more" if len(names) > 4 else ""
                 unused = " (unused)" if role in (Role.IDENTIFIER, Role.CONSTANT) else ""
                 parts.append(f"{role}{unused}: {', '.join(names[: 3 if more else 4])}{more}")
@@ -137,7 +140,7 @@ def _role(pool: Pool, i: int, wish: str | None) -> Role:
 
 
 def _guess_role(name: str, column: pa.ChunkedArray, values: Floats | None) -> Role:
-    named_like_id = _ID_NAME.search(name.strip()) is not None
+    named_like_id = ID_NAME.search(name.strip()) is not None
     if values is not None:
         distinct = np.unique(values[np.isfinite(values)])
         if len(distinct) + (not np.isfinite(values).all()) < 2:

@@ -4,6 +4,7 @@ import io
 import re
 from array import array
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 
@@ -16,7 +17,7 @@ from askless.data import layout, limits
 from askless.data.dialect import FENCE, HEAD_BYTES, Dialect, QuoteError, rows, sniff
 from askless.data.reading import Reading
 from askless.data.sheet import Sheet
-from askless.data.tables import BATCH_CELLS
+from askless.data.tables import BATCH_CELLS, as_one_cell
 
 Lined = tuple[pa.Table, Sequence[int]]
 
@@ -48,17 +49,32 @@ def _read_tidy(content: bytes, dialect: Dialect, name: str) -> Lined | None:
         return None
     end = len(content) - len(tail := content[-1_000:]) + len(tail.rstrip(b"\r\n"))
     body = pa.py_buffer(content)[above.end() : max(end, above.end())]
-    if dialect.has_quotes and b'"' in content and not _is_well_quoted(body, dialect.separator):
+    has_quotes = dialect.has_quotes and content.find(b'"', above.end()) >= 0
+    with ThreadPoolExecutor(1) as beside:
+        is_sound = beside.submit(lambda: not has_quotes or _is_well_quoted(body, dialect.separator))
+        table = _read_by_arrow(body, dialect, has_quotes)
+    if table is None or not is_sound.result():
         return None
+    last = [cells[-1].as_py() for cells in table.columns]
+    if dialect.is_list and any(FENCE.fullmatch(cell) for cell in last):
+        return None
+    table, lines = _filled_rows(table, 1 + dialect.n_lines, has_quotes)
+    if len(table) and dialect.layout.is_totals([cells[-1].as_py() for cells in table.columns]):
+        layout.announce(name, layout.totals_on(lines[-1]))
+        return table[:-1], lines[:-1]
+    return table, lines
+
+
+def _read_by_arrow(body: pa.Buffer, dialect: Dialect, has_quotes: bool) -> pa.Table | None:
     places = [str(i) for i in range(len(dialect.names))]
     try:
-        table = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=places),
+            pyarrow.csv.ReadOptions(column_names=places, use_threads=False),  # They cost more.
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
-                quote_char=dialect.has_quotes and '"',
-                newlines_in_values=True,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
@@ -67,29 +83,20 @@ def _read_tidy(content: bytes, dialect: Dialect, name: str) -> Lined | None:
         ).rename_columns(dialect.names)
     except pa.ArrowInvalid:
         return None
-    last = [cells[-1].as_py() for cells in table.columns]
-    if dialect.is_list and any(FENCE.fullmatch(cell) for cell in last):
-        return None
-    table, lines = _filled_rows(table, 1 + dialect.n_lines)
-    if len(table) and dialect.layout.is_totals([cells[-1].as_py() for cells in table.columns]):
-        layout.announce(name, layout.totals_on(lines[-1]))
-        return table[:-1], lines[:-1]
-    return table, lines
 
 
 def _is_well_quoted(body: pa.Buffer, separator: str) -> bool:
-    """Arrow lets an unclosed quote swallow the rest of the file, so quotes are checked first."""
+    """Arrow lets an unclosed quote swallow the rest of the file, so the quotes are checked too."""
     mark = f"\\x{ord(separator):02x}"
     cell = rf'("([^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
-    offsets = pa.array([0, len(body)], pa.int64()).buffers()[1]
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    return bool(pc.match_substring_regex(whole, rf"\A({cell}({mark}|\r?\n))*{cell}\z")[0].as_py())
+    pattern = rf"\A({cell}({mark}|\r?\n))*{cell}\z"
+    return bool(pc.match_substring_regex(as_one_cell(body), pattern)[0].as_py())
 
 
-def _filled_rows(table: pa.Table, first_line: int) -> Lined:
+def _filled_rows(table: pa.Table, first_line: int, has_quotes: bool) -> Lined:
     """Drop the empty rows, and return the line on which each of the others starts."""
     heights = np.ones(len(table), np.int64)
-    for cells in table.columns:
+    for cells in table.columns if has_quotes else ():
         texts = (chunk.buffers()[2].to_pybytes() for chunk in cells.chunks)
         if any(b"\n" in text for text in texts):  # Many times faster than counting.
             heights += pc.count_substring(cells, "\n").to_numpy()

@@ -14,6 +14,7 @@ import pyarrow as pa
 from askless.data import layout, limits
 from askless.data.layout import SAMPLE_ROWS, Layout, Row, has_text
 from askless.data.reading import Reading
+from askless.data.tables import as_one_cell
 from askless.errors import InputError
 
 HEAD_BYTES = 2_000_000
@@ -52,14 +53,13 @@ class QuoteError(InputError):
 
 def as_utf8(content: bytes, name: str, reading: Reading) -> bytes:
     """Return a whole text file in UTF-8, without the marks that Windows puts at its ends."""
-    encoding = encoding_of(content, name, reading)
-    try:
-        content = content if encoding == _UTF8 else content.decode(encoding).encode()
-        pa.array([content], pa.large_binary()).cast(pa.large_string())
-    except (UnicodeError, pa.ArrowInvalid):
-        raise InputError(
-            f"{name} is not {encoding.removesuffix('-sig')} throughout. {_CURE}."
-        ) from None
+    if reading.encoding or b"\0" in content[:4] or not _is_utf8(content):
+        encoding = encoding_of(content, name, reading)
+        try:
+            content = content.decode(encoding).encode()
+        except UnicodeError:
+            cause = f"{name} is not {encoding.removesuffix('-sig')} throughout"
+            raise InputError(f"{cause}. {_CURE}.") from None
     return content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
 
 
@@ -108,6 +108,14 @@ def encoding_of(content: bytes, name: str, reading: Reading) -> str:
     return encoding
 
 
+def _is_utf8(content: bytes) -> bool:
+    try:
+        as_one_cell(content).cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def _is_mostly_utf8(content: bytes) -> bool:
     text = content.decode(errors="replace")
     return 2 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
@@ -140,14 +148,18 @@ def sniff(head: bytes, name: str, reading: Reading, *, is_whole: bool = False) -
     return replace(best, has_quotes=not (best.may_lack_quotes and _has_stray_quote(best, lines)))
 
 
-def rows(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[Row]:
+def rows(
+    lines: Iterable[str], dialect: Dialect, name: str, first: int | None = None
+) -> Iterator[Row]:
     """Yield the rows of data, as wide as the header, given all a file's lines with their ends.
 
+    With `first`, the lines are only rows of data, and start on that line of the file.
     A row is yielded as soon as it has been read, unless it may be the closing row of totals.
     """
     width, held = len(dialect.names), None
-    body = islice(lines, dialect.n_lines, None)
-    for line, cells in _parsed(body, dialect, name, 1 + dialect.n_lines, strict=True):
+    if first is None:
+        lines, first = islice(lines, dialect.n_lines, None), 1 + dialect.n_lines
+    for line, cells in _parsed(lines, dialect, name, first, strict=True):
         if len(cells) == 1 and FENCE.fullmatch(cells[0]):
             continue
         if len(cells) > width and has_text(cells[width:]):

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Floats
-from askless.data.images import some_filled
-from askless.data.tables import as_text, is_text
+from askless.data.tables import as_text, is_text, some_filled
 from askless.errors import InputError
 
 _LEAST_LISTED = 4  # "(0, 10]" is a category.

@@ -5,8 +5,8 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -130,16 +130,13 @@ def _read_file(path: Path, reading: Reading) -> Sheet:
 
 def _unpacked(path: Path, form: str, gzipped: bool) -> bytes:
     """Return a file's content, after a first pass that holds too little of it to do harm."""
-    limits.check_size(path.name, size := path.stat().st_size)
+    limits.check_size(path.name, path.stat().st_size)
+    has_lines, has_quotes = form in ("csv", "tsv", "txt", "jsonl"), form in ("csv", "tsv")
+    file: Any
     with gzip.open(path) if gzipped else path.open("rb") as file:
-        if gzipped or size > limits.MAX_ROWS:
-            chunks = iter(partial(file.read, limits.CHUNK), b"")
-            if form in ("csv", "tsv", "txt", "jsonl"):
-                limits.check_lines(path.name, chunks, has_quotes=form in ("csv", "tsv"))
-            else:
-                limits.check_chunks(path.name, chunks)
-            file.seek(0)
-        return file.read()
+        limits.check_content(path.name, file, has_lines=has_lines, has_quotes=has_quotes)
+        file.seek(0)
+        return bytes(file.read())
 
 
 def _is_table(content: bytes, name: str, reading: Reading) -> bool:

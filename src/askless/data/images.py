@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from askless.arrays import Ints
 from askless.data.cache import Cache
-from askless.data.tables import as_text, is_text
+from askless.data.tables import as_text, is_text, some_filled
 from askless.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ FOLDER = "askless_folder"  # Where its paths start, so that it can teach a proje
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff")
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP", "TIFF")
 _SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8|RIFF.{4}WEBP|II\*\0|MM\0\*", re.DOTALL)
-_N_JUDGED = 40
 _NEARLY_WHITE = 230
 
 
@@ -65,14 +63,6 @@ def _starts_as_image(path: Path) -> bool:
         return _SIGNATURE.match(file.read(12)) is not None
 
 
-def some_filled(column: pa.ChunkedArray) -> list[Any]:
-    """Return a few cells that are not empty, from all along a column."""
-    is_filled = pc.greater(pc.binary_length(column), 0) if is_text(column) else column.is_valid()
-    rows = pc.indices_nonzero(is_filled).to_numpy()
-    cells = (column[row].as_py() for row in rows[:: 1 + len(rows) // _N_JUDGED].tolist())
-    return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
-
-
 def has_pillow() -> bool:
     return importlib.util.find_spec("PIL") is not None
 
@@ -80,9 +70,8 @@ def has_pillow() -> bool:
 def require_pillow(column: str) -> None:
     if not has_pillow():
         raise InputError(
-            f"Column {column!r} names images, and reading them needs an optional extra. In "
-            'askless\'s own folder, run: pip install ".[images]"\n'
-            f"Or leave the images out with --ignore {column} (ignore= in Python)."
+            f"Column {column!r} names images, and reading them needs an optional extra. "
+            'In askless\'s own folder, run: pip install ".[images]"'
         )
 
 

@@ -108,7 +108,7 @@ def guess(rows: list[Row], *, is_list: bool = False) -> Layout | None:
 
 
 def _is_title(row: list[str]) -> bool:
-    n_filled = sum(bool(cell.strip()) for cell in row)
+    n_filled = _n_filled(row)
     is_detail = n_filled == 2 and row[0].endswith(":") and not row[1].endswith(":")
     is_sparse = not row[-1].strip() and n_filled <= min(2, len(row) / 2)
     return len(row) == 1 or is_detail or is_sparse
@@ -123,8 +123,9 @@ def _outranks(rows: list[Row], i: int, at: int, numeric: list[int]) -> bool:
     is_remark = all(cells[0].startswith("# ") and len(cells) != len(row) for cells in above)
     if len(row) == 1 and is_apart:
         return i == 1 and len(row[0].split()) < len(above[0][0].split())
-    is_fuller = _n_names(row) > max(map(_n_names, above))
-    return (is_fuller or is_remark) and (is_apart or is_remark or _holds_words(row, numeric))
+    if is_apart and _n_filled(row) > max(map(_n_filled, above)):
+        return True
+    return is_remark or (_holds_words(row, numeric) and _n_names(row) > max(map(_n_names, above)))
 
 
 def _is_set_apart(rows: list[Row], i: int) -> bool:
@@ -173,6 +174,10 @@ def _numeric_columns(rows: list[list[str]]) -> list[int]:
 
 def _column(rows: list[list[str]], i: int) -> list[str]:
     return [row[i].strip() for row in rows if i < len(row)]
+
+
+def _n_filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _n_names(row: list[str]) -> int:

@@ -1,7 +1,9 @@
 """How much a file may hold. What is over a limit is refused before it is unpacked into memory."""
 
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
 
 from askless.errors import InputError
 
@@ -13,6 +15,7 @@ MAX_CELL_BYTES = 16_000_000
 MAX_BYTES = 2_000_000_000
 CHUNK = 1_000_000
 _MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
+_LF, _CR, _QUOTE = b'\n\r"'
 _MARGIN = 100  # Lines for titles, the header and the like.
 
 
@@ -41,26 +44,41 @@ def check_cell(name: str, n_bytes: int) -> None:
         raise _over(name, f"{MAX_CELL_BYTES // 10**6} MB in one cell", cure)
 
 
-def check_chunks(name: str, chunks: Iterable[bytes]) -> None:
-    for n_bytes in accumulate(map(len, chunks)):
-        check_size(name, n_bytes)
-
-
-def check_lines(name: str, chunks: Iterable[bytes], *, has_quotes: bool) -> None:
-    """Look through a file that has a row a line, holding only one chunk at a time."""
-    n_bytes = n_lines = n_unbroken = n_quotes = 0
-    for chunk in chunks:
+def check_content(name: str, file: IO[bytes], *, has_lines: bool, has_quotes: bool) -> None:
+    """Look through a file, holding one chunk at a time. A line break in quotes ends no row."""
+    n_bytes = n_lines = n_unbroken = 0
+    for chunk in _chunks(file):
         check_size(name, n_bytes := n_bytes + len(chunk))
-        n_breaks = chunk.count(b"\n") or chunk.count(b"\r")
+        if not has_lines:
+            continue
+        n_breaks = int(np.count_nonzero(chunk == _LF) or np.count_nonzero(chunk == _CR))
         n_unbroken = 0 if n_breaks else n_unbroken + len(chunk)
         if n_unbroken > _MAX_LINE_BYTES:
             cure = "Check that it is a table, with a row on each line."
             raise _over(name, f"{_MAX_LINE_BYTES // 10**6} MB in one row", cure)
-        if has_quotes and (n_quotes % 2 or b'"' in chunk):
-            pieces = chunk.split(b'"')
-            n_breaks = b"".join(pieces[n_quotes % 2 :: 2]).count(b"\n")
-            n_quotes += len(pieces) - 1
-        check_shape(name, (n_lines := n_lines + n_breaks) - _MARGIN, 1)
+        if (n_lines := n_lines + n_breaks) > MAX_ROWS + _MARGIN:
+            break
+    if has_quotes and n_lines > MAX_ROWS + _MARGIN:
+        _check_quoted_rows(name, file)
+    else:
+        check_shape(name, n_lines - _MARGIN, 1)
+
+
+def _check_quoted_rows(name: str, file: IO[bytes]) -> None:
+    n_bytes = n_rows = 0
+    is_open = np.False_
+    for chunk in _chunks(file):
+        check_size(name, n_bytes := n_bytes + len(chunk))
+        is_quoted = np.logical_xor.accumulate(chunk == _QUOTE) ^ is_open
+        bare, is_open = chunk[~is_quoted], is_quoted[-1]
+        n_rows += int(np.count_nonzero(bare == _LF) or np.count_nonzero(bare == _CR))
+        check_shape(name, n_rows - _MARGIN, 1)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[np.ndarray]:
+    file.seek(0)
+    while chunk := file.read(CHUNK):
+        yield np.frombuffer(chunk, np.uint8)
 
 
 def _over(name: str, limit: str, cure: str = "") -> InputError:

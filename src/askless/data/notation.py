@@ -19,6 +19,7 @@ from askless.errors import InputError
 
 MISSING = r"^(|na|#?n/a|nan|null|none|\?|-)$"
 _STRAY_SHARE = 0.05
+_LONGEST = 64  # No number or date takes so many characters.
 _SURVEYED_ROWS, _SURVEYED_CELLS, _STRETCHES = 1_000, 100_000, 20
 _PLAIN = r"^(-?\d+(\.\d+)?(e[+-]?\d+)?)?$"
 _SPELLINGS = {
@@ -27,12 +28,10 @@ _SPELLINGS = {
     for decimal, groups in {".": r"((,\d\d)*([,' ]\d{3})+)", ",": r"([.' ]\d{3})+"}.items()
 }
 _TIDYING = (
-    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
-    ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
     (r"^([(+-]?)\p{Sc} ?| ?[%\p{Sc}](\)?)$", r"\1\2"),
     (r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", r"-\1\2"),  # As accountants write negatives.
 )
-_UNIT = r"^(?P<amount>[^\pL]*\d) ?(?P<unit>[\pL°][\pL/]{0,7}[23]?)$"
+_UNIT = r"^(?P<amount>[\d.,' +-]*\d) ?(?P<unit>[a-zμ°ω][a-zμ/]{0,7}[23]?)$"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def survey(table: pa.Table, separator: str | None, reading: Reading) -> Notation
     texts = _spread(table.select([i for i, cells in enumerate(table.columns) if is_text(cells)]))
     coded = pa.chunked_array(map(as_text, texts.columns), pa.large_string()).combine_chunks()
     coded = coded.dictionary_encode()
-    cells = words(pa.chunked_array([coded.dictionary]))
+    cells = _openings(pa.chunked_array([coded.dictionary]))
     codes = coded.indices.to_numpy().reshape(texts.num_columns, texts.num_rows)
 
     point, comma = (_matches(_tidied(cells), pattern)[codes] for pattern in _SPELLINGS.values())
@@ -93,9 +92,15 @@ def numbers(
 
 def _has_digits(column: pa.ChunkedArray) -> bool:
     """Tell, from a sample, whether a column deserves the work of reading all its cells."""
-    cells = words(_spread(pa.table([column], [""])).column(0))
-    n_words = np.count_nonzero(~_matches(cells, rf"{MISSING}|inf|^\PL*\pL{{0,9}}\PL*\d.{{0,30}}$"))
+    cells = _openings(_spread(pa.table([column], [""])).column(0))
+    is_short = pc.less(pc.utf8_length(cells), _LONGEST).to_numpy(zero_copy_only=False)
+    n_words = np.count_nonzero(~(is_short & _matches(cells, rf"{MISSING}|inf|\d")))
     return bool(n_words <= max(len(cells) / 2, 1))
+
+
+def _openings(column: pa.ChunkedArray) -> pa.Array:
+    trimmed = pc.utf8_trim_whitespace(as_text(column))
+    return words(pa.chunked_array([pc.utf8_slice_codeunits(trimmed, 0, 2 * _LONGEST)]))
 
 
 def _read(

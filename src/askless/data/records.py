@@ -50,7 +50,7 @@ def _rows(text: str, name: str, read_float: Callable[[str], float]) -> list[dict
         while found := _NEXT.search(text, end):
             values[found.start()], end = decoder.raw_decode(text, found.start())
     except json.JSONDecodeError as error:
-        cause = f"Line {error.lineno} of {name} is not a JSON object ({error.msg})."
+        cause = f"{name} is not JSON at line {error.lineno}, column {error.colno} ({error.msg})."
         raise InputError(f"{cause} {_EXAMPLE}") from None
     if len(values) == 1:
         return _unwrapped(values.popitem()[1], name)

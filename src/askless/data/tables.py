@@ -16,6 +16,8 @@ ADDED = ("askless_label", "askless_source", "askless_confidence")  # By an expor
 TEXT_COLUMN = "text"
 ABSENT = object()  # In place of the value for a key that a JSON object lacks.
 BATCH_CELLS = 1_000_000
+_N_JUDGED = 40
+_PUNCTUATION = {"\u2018\u2019": "'", "\u201c\u201d": '"', "\u2013\u2014\u2212": "-"}
 
 
 def from_frame(frame: Any) -> pa.Table:
@@ -44,6 +46,12 @@ def to_column(values: Any) -> pa.Array:
         return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.large_string())
 
 
+def as_one_cell(content: bytes | pa.Buffer) -> pa.Array:
+    """View bytes as an array of one cell, for Arrow to check or search without a copy."""
+    offsets = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
+
+
 def cell_text(value: object) -> str:
     """Write a cell as a person would type it."""
     if isinstance(value, list | dict):
@@ -65,12 +73,22 @@ def as_text(column: pa.ChunkedArray) -> pa.Array:
 
 
 def words(column: pa.ChunkedArray) -> pa.Array:
-    """Return the cells as text, in lower case and with single spaces. Empty cells give ""."""
+    """Return the cells in lower case, with single spaces and plain punctuation, or as ""."""
     text = as_text(column)
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
+        for typeset, typed in _PUNCTUATION.items():
+            text = pc.replace_substring_regex(text, f"[{typeset}]", typed)
     text = pc.utf8_lower(text)
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"\s\s+|[\t\r\n]", " "))
+
+
+def some_filled(column: pa.ChunkedArray) -> list[Any]:
+    """Return a few cells that are not empty, from all along a column."""
+    is_filled = pc.greater(pc.binary_length(column), 0) if is_text(column) else column.is_valid()
+    rows = pc.indices_nonzero(is_filled).to_numpy()
+    cells = (column[row].as_py() for row in rows[:: 1 + len(rows) // _N_JUDGED].tolist())
+    return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
 
 
 def with_distinct_names(table: pa.Table) -> pa.Table:
