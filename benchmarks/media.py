@@ -34,7 +34,7 @@ def measure(name: str, rows: pool.Pool, truth: np.ndarray, seeds: int, encoder=N
     assert all(result.bound <= TARGET for result in results)
     answers = np.mean([result.n_answers for result in results])
     error = np.mean([result.labels != truth for result in results])
-    seconds = f"{made - start:.0f} s | {(time.perf_counter() - made) / seeds:.0f} s"
+    seconds = f"{made - start:.1f} s | {(time.perf_counter() - made) / seeds:.1f} s"
     return f"| {name} | {encoder or 'default'} | {answers:,.0f} | {error:.1%} | {seconds} |"
 
 

@@ -18,6 +18,7 @@ from askless.data import hub
 from askless.data.cache import Cache
 from askless.data.hashes import digests
 from askless.data.languages import foreign_share
+from askless.data.transformer import Bert
 
 OPENING_WIDTH = 128
 _OPENING_TOKENS = 2.5
@@ -125,14 +126,9 @@ def _unit(vectors: Floats) -> Floats:
 
 def _network(model: hub.Model) -> Callable[[Ints], Floats]:
     """Return the function from token ids to a vector a token."""
-    path = model.file(*model.weights)
-    if path.name != hub.WEIGHTS:
-        return _onnx(path)
-    from askless.data.transformer import Bert
-
-    if (kind := model.config.get("model_type")) not in _RUN_FROM_WEIGHTS:
-        raise ValueError(f"a model of type {kind} needs an ONNX file, and it has none")
-    return Bert(path, model.config)
+    can_run = hub.WEIGHTS in model.weights and model.config.get("model_type") in _RUN_FROM_WEIGHTS
+    path = model.file(*(model.weights if can_run else hub.ONNX_FILES))
+    return Bert(path, model.config) if path.name == hub.WEIGHTS else _onnx(path)
 
 
 def _onnx(path: Path) -> Callable[[Ints], Floats]:

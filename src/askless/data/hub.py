@@ -24,7 +24,7 @@ class Model:
 
     source: str
     revision: str | None = None
-    weights: tuple[str, ...] = (*ONNX_FILES, WEIGHTS)  # The files that may hold them, best first.
+    weights: tuple[str, ...] = (WEIGHTS, *ONNX_FILES)  # The files that may hold them, best first.
 
     def file(self, *names: str) -> Path:
         """Return the first of these files that it has. The network is used if none is on disk."""
@@ -73,6 +73,8 @@ class Model:
             return Path(hf_hub_download(self.source, name, revision=self.revision, token=token))
         except errors.RemoteEntryNotFoundError:
             return None
+        except (errors.LocalEntryNotFoundError, errors.RepositoryNotFoundError) as error:
+            raise FileNotFoundError(f"its {name} could not be downloaded") from error
 
 
 ENGLISH = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", ONNX_FILES)
@@ -129,10 +131,9 @@ def version(encoder: str | None) -> str:
 
 
 def unusable(name: str, error: Exception) -> InputError:
-    cause = next(iter(str(error).splitlines()), "") or type(error).__name__
     return InputError(
-        f"The encoder {name} could not be loaded ({cause}). Check its name and the network, "
-        "or choose another with --encoder (encoder= in Python)."
+        f"The encoder {name} could not be loaded ({_cause(error)}). Check its name and the "
+        "network, or choose another with --encoder (encoder= in Python)."
     )
 
 
@@ -141,6 +142,10 @@ def do_without(model: Model, error: Exception, instead: str) -> None:
         "The encoder %s could not be loaded (%s), so %s alone. That may cost more answers; the "
         "promise is not affected.",
         model.source,
-        type(error).__name__,
+        _cause(error),
         instead,
     )
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__
