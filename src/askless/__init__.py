@@ -4,10 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from askless import exact
+    from askless import exact, stream
     from askless.audit.certificate import Certificate
     from askless.classes import UNSURE
     from askless.comparisons import TIE
+    from askless.data.entry import Sheet, read
     from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
     from askless.estimators.cotraining import CoTrainingClassifier
     from askless.estimators.hybrid import HybridClassifier
@@ -34,19 +35,31 @@ __all__ = [
     "ProjectError",
     "Question",
     "Result",
+    "Sheet",
     "exact",
     "finish",
     "label",
+    "read",
+    "stream",
 ]
 
 # Names load on first use, so that `askless --help` imports no numerical library.
-_MODULES = ("errors", "classes", "comparisons", "audit.certificate", "result", "labeler", "runner")
+_MODULES = (
+    "errors",
+    "classes",
+    "comparisons",
+    "data.entry",
+    "audit.certificate",
+    "result",
+    "labeler",
+    "runner",
+)
 _ESTIMATORS = {"CoTrainingClassifier": "cotraining", "HybridClassifier": "hybrid"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "exact":
-        return importlib.import_module("askless.exact")
+    if name in ("exact", "stream"):
+        return importlib.import_module(f"askless.{name}")
     modules = [f"estimators.{_ESTIMATORS[name]}"] if name in _ESTIMATORS else _MODULES
     for module in modules if name in __all__ else ():
         if found := getattr(importlib.import_module(f"askless.{module}"), name, None):

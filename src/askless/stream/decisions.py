@@ -1,0 +1,51 @@
+"""What a stream says about a row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askless.arrays import Floats, Ints, Mask
+from askless.classes import Classes
+from askless.stream.coin import LEVELS
+
+
+class Decision(NamedTuple):
+    """`id` counts the stream's rows from 0. `prediction` is None until an answer has come."""
+
+    id: int
+    prediction: Any
+    ask: bool
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """The same for a block, as arrays in the order of its rows."""
+
+    ids: Ints
+    ask: Mask
+    labels: Ints  # The predictions, as class ids.
+    levels: Ints  # The probabilities, in ten-thousandths.
+    classes: Classes
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Decisions on {len(self):,} rows: ask about {self.ask.sum():,}>"
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        return decode(self.classes, self.labels)
+
+    @property
+    def probabilities(self) -> Floats:
+        return self.levels / LEVELS
+
+
+def decode(classes: Classes, labels: Ints) -> np.ndarray:
+    """Do as `Classes.decode` does, without a Python object for each row of numbers."""
+    least = int(labels.min(initial=0))
+    return classes.decode(np.arange(least, classes.n_ids))[labels - least]

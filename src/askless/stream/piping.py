@@ -1,0 +1,207 @@
+"""Driving a stream from a file or a pipe, with answers from a column or from another file."""
+
+import json
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from askless.classes import UNSURE, is_blank
+from askless.data.feed import Feed, Mark, ahead
+from askless.data.formulas import unescape
+from askless.data.pool import Pool
+from askless.data.reading import Reading
+from askless.data.scanning import Block
+from askless.data.sheet import Sheet
+from askless.data.tables import ADDED as EXPORTED
+from askless.data.tables import find_column, from_records, locate, to_column
+from askless.errors import InputError
+from askless.simulation import spelling
+from askless.stream.intake import Features, Intake, choose, first_pool
+from askless.stream.iwal import IWAL
+from askless.stream.online import Online
+from askless.stream.outlet import ADDED, Outlet
+from askless.stream.rows import Rows
+
+logger = logging.getLogger("askless")
+
+_ID, _LABEL = ADDED[0], EXPORTED[0]
+_SLOW_ROWS = 100  # With the slow rules, rows go this many at a time, so that Ctrl-C is heard.
+
+
+class Labels:
+    """Takes the ways in which people type a class as the one that came first."""
+
+    def __init__(self, stream: IWAL) -> None:
+        self._classes = {spelling(value): value for value in stream.classes_.tolist()}
+        self._typed: dict[str, Any] = {"?": UNSURE}
+
+    def __call__(self, block: Block, i: int, name: str, cell: str) -> Any:
+        if cell not in self._typed and not is_blank(cell):
+            label = unescape(cell.strip())
+            if block.written:  # In JSON, a class may be a number or a boolean.
+                value = json.loads(block.written[i]).get(name)
+                label = value if isinstance(value, int | float) else label
+            if not is_blank(label):
+                self._typed[cell] = self._classes.setdefault(spelling(label), label)
+        return self._typed.get(cell)
+
+
+class LateAnswers:
+    """A file of answers, which may grow or be saved again while the stream runs."""
+
+    def __init__(self, path: Path, stream: IWAL, labels: Labels) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{str(path)!r} is not a plain file. Add answers to the end of one.")
+        if not path.exists():
+            logger.warning("There is no file %r yet. It will be read when it appears.", str(path))
+        self._path, self._stream, self._labels = path, stream, labels
+        self._mark, self._version = Mark(), (0, 0, False)
+
+    def collect(self, *, is_growing: bool) -> None:
+        if not self._path.is_file():
+            return
+        status = self._path.stat()
+        version = status.st_size, status.st_mtime_ns, is_growing
+        if version == self._version or not status.st_size:
+            return
+        self._version = version
+        feed, self._mark = _resumed(self._path, Reading(), self._mark, is_growing=is_growing)
+        id_place, label_place = locate(feed.names, [_ID, _LABEL])
+        for block in filter(None, _below(feed, self._mark.n_rows)):
+            if id_place is None or label_place is None:
+                raise InputError(
+                    f"{feed.name} needs two columns: {_ID}, as the stream wrote it, and {_LABEL}."
+                )
+            ids, cells = block.cells([id_place]), block.cells([label_place])
+            for i, cell in enumerate(cells):
+                if (label := self._labels(block, i, feed.names[label_place], cell)) is not None:
+                    self._tell(ids[i].strip().removesuffix(".0"), label, block.lines[i])
+            self._mark = self._mark.after(block)
+
+    def _tell(self, row_id: Any, label: Any, line: int) -> None:
+        try:
+            if not (row_id.isascii() and row_id.isdigit()):
+                raise InputError(f"{row_id!r} is no row's number. Copy {_ID} from the output.")
+            self._stream.tell(int(row_id), label)
+        except InputError as error:
+            raise InputError(f"Line {line} of {self._path.name}: {error}") from None
+
+
+@dataclass(kw_only=True)
+class Pipe:
+    """One sitting of a stream. With `remembers`, a file's rows are not decided on twice."""
+
+    stream: IWAL
+    source: Path | IO[bytes]
+    output: Path | IO[bytes]
+    reading: Reading = field(default_factory=Reading)
+    truth: str | None = None
+    answers: Path | None = None
+    use: Callable[[Sheet], Mapping[str, str]] = lambda _: {}  # The roles wished for columns.
+    ignore: Sequence[str] = ()
+    lenient: bool = False
+    remembers: bool = False
+
+    def steps(self) -> Generator[None, None, None]:
+        """Do the work, pausing wherever the stream may be saved or stopped."""
+        stream, self._labels = self.stream, Labels(self.stream)
+        late = self.answers and LateAnswers(self.answers, stream, self._labels)
+        if late:
+            late.collect(is_growing=False)
+        remembers = self.remembers and isinstance(self.source, Path) and self.source.is_file()
+        mark = Mark(*stream.notes.get("read", ())) if remembers else Mark()
+        feed, mark = _resumed(self.source, self.reading, mark)
+        if mark.n_rows:
+            logger.info(
+                "The stream has had the first %s rows of %s.", f"{mark.n_rows:,}", feed.name
+            )
+        blocks = iter(feed)
+        if (first := next(filter(None, blocks), None)) is None:
+            if not stream.n_rows:
+                raise InputError(f"There are no rows in {feed.name}. Check that it is the data.")
+            return
+        intake = self._intake(feed, first_pool(feed, first, self.reading))
+        with ExitStack() as stack:
+            outlet = Outlet(feed, self.output, appends=bool(stream.n_rows))
+            stack.enter_context(closing(outlet))
+            yield
+            parts = self._parts(_below(chain([first], blocks), mark.n_rows), intake)
+            for part in stack.enter_context(closing(ahead(parts))):  # type: ignore[type-var]
+                if late:
+                    late.collect(is_growing=True)
+                if part:
+                    block, rows = part
+                    decisions = stream.decide_many(rows, self._expert(block, feed))
+                    if remembers:
+                        stream.notes["read"] = mark = mark.after(block)
+                    outlet.write(block, decisions)
+                yield
+        if late:
+            late.collect(is_growing=False)
+
+    def _intake(self, feed: Feed, pool: Pool) -> Intake:
+        stream, names = self.stream, pool.names
+        self._truth = None if self.truth is None else find_column(feed.names, self.truth)
+        truth = [] if self._truth is None else [names[self._truth]]
+        if stream.layout is None:
+            features, columns = choose(pool, self.use(Sheet(pool.cells)), [*self.ignore, *truth])
+            logger.info("Columns: %s.", columns)
+        elif "features" in stream.notes or stream.layout.kind == "table":
+            made_in_python = {"numbers": stream.layout.numbers, "texts": stream.layout.texts}
+            features = Features(**stream.notes.get("features", made_in_python))
+        else:
+            raise InputError("The saved stream's columns have no names. Carry it on in Python.")
+        unused = [*truth, *self.ignore]
+        for name, place in zip(unused, locate(features.names, unused), strict=True):
+            if place is not None:
+                raise InputError(
+                    f"The saved stream learns from the column {name!r}, so that cannot be left "
+                    "out or be the truth. Start another stream with a new --state."
+                )
+        intake = Intake(features, pool, feed.name, lenient=self.lenient)
+        if stream.layout is None:
+            stream.notes["features"] = asdict(features)
+            stream.start(features.layout)
+        return intake
+
+    def _parts(
+        self, blocks: Iterator[Block | None], intake: Intake
+    ) -> Iterator[tuple[Block, Rows]]:
+        for block in filter(None, blocks):
+            size = len(block) if isinstance(self.stream.rule, Online) else _SLOW_ROWS
+            for start in range(0, len(block), size):
+                yield from intake.read(block[start : start + size])
+
+    def _expert(self, block: Block, feed: Feed) -> Any:
+        if self._truth is None:
+            return None
+        cells, name = block.cells([self._truth]), feed.names[self._truth]
+        return lambda i: self._labels(block, i, name, cells[i])
+
+
+def sample_table(stream: IWAL) -> pa.Table:
+    """Return the answered rows' features, with their numbers, labels and weights."""
+    sample = stream.sample()
+    table = from_records(sample.X) if len(sample) else pa.table({})
+    added = {_ID: sample.ids, _LABEL: sample.y, "askless_weight": np.round(sample.weights, 6)}
+    columns = [*table.columns, *(to_column(values.tolist()) for values in added.values())]
+    return pa.table(columns, [*table.column_names, *added])
+
+
+def _resumed(source: Any, reading: Reading, mark: Mark, **options: bool) -> tuple[Feed, Mark]:
+    """Open a feed. Return with it `mark` if it starts with those rows, or else an empty mark."""
+    is_same = mark.n_rows and Feed(source, reading, **options).starts_with(mark)
+    return Feed(source, reading, **options), mark if is_same else Mark()
+
+
+def _below(blocks: Iterable[Block | None], n_rows: int) -> Iterator[Block | None]:
+    for block in blocks:
+        yield block and block[n_rows:]
+        n_rows = max(0, n_rows - len(block or ()))
