@@ -31,6 +31,12 @@ def test_the_estimators_examples_run_and_learn(name, truth, run_examples):
     assert names["model"].score(names["X"], names[truth]) > 0.8
 
 
+def test_the_example_of_reading_gives_what_its_comment_says(run_examples, capsys):
+    run_examples("docs/data.md")
+
+    assert capsys.readouterr().out == "number: units; category: city\n"
+
+
 def test_the_examples_of_exact_methods_give_what_their_comments_say(run_examples):
     names = run_examples("docs/exact-methods.md")
 

@@ -40,7 +40,7 @@ BODY = "a,1.5\nb,2\nc,4\n"
     ("text", "is_announced"),
     [
         (f"# Exported: 2024-01-05\n# Source: ERP, Lyon, v2\nname,kg\n{BODY}", True),
-        (f"Exported:,2024-01-05\nname,kg\n{BODY}", False),
+        (f"Exported:,2024-01-05\nname,kg\n{BODY}", True),
         (f"```\nname,kg\n{BODY}```", False),
         (f"name,kg\n,(net)\n{BODY}", True),
         (f"name,kg\n{BODY}Total,7.5\n", True),
@@ -78,6 +78,40 @@ def test_rows_that_only_resemble_such_things_are_kept(text, caplog):
     assert table.column_names == header
     assert [list(row) for row in zip(*(x.to_pylist() for x in table.columns), strict=True)] == rows
     assert not caplog.text
+
+
+def test_notes_under_a_table_are_left_out_only_if_they_stand_apart():
+    table = "name,kg,city\n" + "a,1,Lyon\nb,2,Bonn\n" * 4
+
+    assert len(saved(f"{table}\nSource: CRM\nConfidential,,\n")) == 8
+    assert len(saved(f"{table}Total,12,\nSource: CRM\n")) == 8
+    assert len(saved(f"{table}c,,\n")) == 9
+
+
+@pytest.mark.parametrize(("last", "n_rows"), [(12, 8), (11, 9)])
+def test_a_last_row_of_bare_sums_is_totals(last, n_rows):
+    rows = [["name", "kg"], *[["a", 1], ["b", 2]] * 4, ["", last]]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("a.xlsx")
+
+    assert len(saved("".join(f"{a},{b}\n" for a, b in rows))) == n_rows
+    assert len(askless.read("a.xlsx")) == n_rows
+
+
+def test_short_rows_under_a_title_and_a_header_with_a_blank(caplog):
+    assert list(cells("Orders\n\nname,kg,note\na,1\nb,2,late\nc,3\n")) == ["name", "kg", "note"]
+    assert list(cells("text,\nthe parcel came far too late,bad\nno,bad\n")) == ["text", ""]
+    assert not caplog.text
+    assert list(cells("text,\nlate,bad\nno,bad\n")) == ["late", "bad"]
+    assert "line 2 was taken as the header" in caplog.text
+
+
+def test_a_column_without_a_name_is_learned_from_unless_it_is_an_index():
+    described = Labeler(saved(",kg,,\n7,1,0.5,late again\n2,2,1.5,so late\n4,4,1,fine\n")).columns
+
+    assert described.roles == ("identifier", "number", "number", "text")
 
 
 def test_a_file_without_a_header_loses_no_row(caplog):

@@ -69,6 +69,15 @@ def test_a_stray_cell_in_the_corner_of_a_worksheet(tmp_path):
     assert "30,000,000 cells" in refusal(tmp_path / "a.xlsx")
 
 
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_ordinary_parquet_passes(encoding, tmp_path):
+    table = pa.table({"a.b": ["x", None], "a": [{"b": "y"}, None], "c": ["z", "z"]})
+    options = {"use_dictionary": False, "column_encoding": {"c": encoding}}
+    pq.write_table(table, tmp_path / "a.parquet", **options)
+
+    assert askless.read(tmp_path / "a.parquet").table.equals(table)
+
+
 def test_parquet_that_repeats_itself(tmp_path):
     text = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int8), ["word " * 20_000])
     pq.write_table(pa.table({"text": text}), tmp_path / "long.parquet", store_schema=False)

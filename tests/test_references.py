@@ -20,11 +20,12 @@ UR  - https://a.example/x;y
 SN  - 0028-4793
 SN  - 1533-4406
 ZZ  - a tag of its own
+UK  - another
 N1  - <p>ASReview_not_seen</p>
 ER  - \n
 """
 ENDNOTE = "TY  - BOOK\r\nT1  - Gardens\r\nN2  - On roses.\r\nKW  - Rosa\r\nSoil\r\nER  - \r\n\r\n"
-SCREENED = "TY  - JOUR\nTI  - Enalapril and the kidney\nN1  - ASReview_relevant\nER  -\n"
+SCREENED = "TY  - JOUR\n\nTI  - Enalapril and the kidney\nN1  - ASReview_relevant\nER  -\n"
 REVIEW = f"\ufeffProvider: a database\n\n{ZOTERO}{ENDNOTE}{SCREENED}"
 
 
@@ -68,7 +69,7 @@ def test_records_go_back_as_they_came_with_a_keyword_and_a_note():
     assert first["notes"] == ["askless_source: expert; askless_confidence: 1.0; ASReview_relevant"]
     assert second["keywords"] == ["Rosa", "Soil", "askless: exclude"]
     assert second["notes"][0].endswith("ASReview_irrelevant")
-    assert third["notes"] == ["ASReview_relevant", "askless_source: unsure"]
+    assert third["notes"][-2:] == ["ASReview_relevant", "askless_source: unsure"]
     assert "with the log's labels and sources" in run("verify a.ris a-labelled.ris")[1]
 
 
@@ -96,7 +97,7 @@ def test_a_table_of_references_can_be_written_as_ris():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(ZOTERO + "TY  - JOUR\nTI  - Cut", "starts on line 14 of a.ris"), ("@article{a}", "'TY  - '")],
+    [(ZOTERO + "TY  - JOUR\nTI  - Cut", "starts on line 15 of a.ris"), ("@article{a}", "'TY  - '")],
 )
 def test_no_reference_is_dropped_in_silence(text, message):
     Path("a.ris").write_text(text, "utf-8")

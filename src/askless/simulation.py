@@ -1,8 +1,6 @@
 """A trial on data whose labels are known, with the truth column in the expert's place."""
 
 import logging
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from functools import partial
@@ -14,22 +12,11 @@ from askless.arrays import Floats, Ints
 from askless.classes import CANNOT_TELL, UNSURE, Classes, is_blank, plain
 from askless.data.columns import listed
 from askless.data.pool import Pool
-from askless.data.tables import find_column
+from askless.data.tables import find_column, spelling
 from askless.errors import InputError
 from askless.result import Result
 
 logger = logging.getLogger("askless")
-
-
-def spelling(label: object, *, match_case: bool = False) -> str:
-    """Return what is the same in all the ways in which people type one label.
-
-    >>> [spelling(label) for label in (" Not  spam.", "ＮＡ", "1.0", "01", "1.10")]
-    ['not spam', 'na', '1', '01', '1.10']
-    """  # noqa: RUF002
-    text = " ".join(unicodedata.normalize("NFKC", str(plain(label))).split())
-    text = re.sub(r"(?<=[^\W\d]{2})\.$|^(-?\d+)[.,]0$", r"\1", text)
-    return text if match_case else text.casefold()
 
 
 class Truth:

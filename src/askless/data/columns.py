@@ -21,7 +21,9 @@ from askless.errors import InputError
 
 logger = logging.getLogger("askless")
 
-ID_NAME = re.compile(r"(?i:^(|index|key|uuid|guid|unnamed: 0|(.*[\W_])?id)$)|[a-z]I[dD]$")
+ID_NAME = re.compile(
+    r"(?i:^(index|key|uuid|guid|unnamed: 0|(.*[\W_])?(id|no\.|nr\.?))$)|[a-z]I[dD]$"
+)
 
 _UNSEEN = (images.CHECKSUM, images.FOLDER)  # A project adds them to the user's columns.
 
@@ -146,7 +148,9 @@ def _guess_role(name: str, column: pa.ChunkedArray, values: Floats | None) -> Ro
         if len(distinct) + (not np.isfinite(values).all()) < 2:
             return Role.CONSTANT
         counts_rows = len(distinct) == len(values) > 20 and (np.diff(values) == 1).all()
-        if counts_rows or (named_like_id and len(distinct) > len(values) / 2):
+        # pandas leaves its index without a name, and it may have been shuffled.
+        is_index = not name.strip() and len(distinct) == len(values) and not (distinct % 1).any()
+        if counts_rows or is_index or (named_like_id and len(distinct) > len(values) / 2):
             return Role.IDENTIFIER
         is_code = is_text(column) and pc.any(pc.match_substring_regex(column, r"^\s*0\d+\s*$"))
         if not named_like_id and not (is_code and is_code.as_py()):

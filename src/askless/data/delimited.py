@@ -28,12 +28,16 @@ def parse(content: bytes, name: str, reading: Reading) -> Sheet:
     reading = replace(reading, encoding="utf-8")
     dialect = sniff(content[:HEAD_BYTES], name, reading, is_whole=is_whole)
     layout.announce(name, dialect.layout.doubt)
-    table, lines = parse_body(content, dialect, name)
-    return Sheet(table, dialect.separator, lines)
+    table, lines = _body(content, dialect, name)
+    start = max(0, len(table) - layout.TAIL_ROWS)
+    cells = map(list, zip(*(column[start:].to_pylist() for column in table.columns), strict=True))
+    last = list(zip(lines[start:], cells, strict=True))
+    end = len(table) - dialect.layout.n_below(last, name, table.column)
+    return Sheet(table[:end], dialect.separator, lines[:end])
 
 
-def parse_body(content: bytes, dialect: Dialect, name: str) -> Lined:
-    """Return the rows of data in UTF-8 text, and the line on which each starts."""
+def _body(content: bytes, dialect: Dialect, name: str) -> Lined:
+    """Return the rows below the header, and the line on which each starts."""
     try:
         return _read_tidy(content, dialect, name) or _read(content, dialect, name)
     except QuoteError:
@@ -55,14 +59,9 @@ def _read_tidy(content: bytes, dialect: Dialect, name: str) -> Lined | None:
         table = _read_by_arrow(body, dialect, has_quotes)
     if table is None or not is_sound.result():
         return None
-    last = [cells[-1].as_py() for cells in table.columns]
-    if dialect.is_list and any(FENCE.fullmatch(cell) for cell in last):
+    if dialect.is_list and FENCE.fullmatch(table.column(0)[-1].as_py()):
         return None
-    table, lines = _filled_rows(table, 1 + dialect.n_lines, has_quotes)
-    if len(table) and dialect.layout.is_totals([cells[-1].as_py() for cells in table.columns]):
-        layout.announce(name, layout.totals_on(lines[-1]))
-        return table[:-1], lines[:-1]
-    return table, lines
+    return _filled_rows(table, 1 + dialect.n_lines, has_quotes)
 
 
 def _read_by_arrow(body: pa.Buffer, dialect: Dialect, has_quotes: bool) -> pa.Table | None:
@@ -80,6 +79,7 @@ def _read_by_arrow(body: pa.Buffer, dialect: Dialect, has_quotes: bool) -> pa.Ta
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.large_string()), check_utf8=False
             ),
+            pa.system_memory_pool(),  # Arrow's own is slower to get fresh memory.
         ).rename_columns(dialect.names)
     except pa.ArrowInvalid:
         return None

@@ -18,10 +18,12 @@ from askless.data.tables import as_one_cell
 from askless.errors import InputError
 
 HEAD_BYTES = 2_000_000
+_ENCODING_BYTES = 200_000
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
 _SEPARATORS = ",;\t|"
 _UTF8 = "utf-8-sig"
 _ENCODINGS = ("utf-16-le", "utf-16-be", "cp1252")
+_BLANK = Layout([""], 0, [])
 _CURE = "Save it as UTF-8, or name its encoding with --encoding (encoding= in askless.read)"
 
 
@@ -31,7 +33,7 @@ class Dialect:
 
     encoding: str
     separator: str
-    layout: Layout = Layout([""], 0, [])  # noqa: RUF009
+    layout: Layout = _BLANK
     n_lines: int = 0
     is_list: bool = False
     skips_spaces: bool = False
@@ -85,20 +87,15 @@ def encoding_of(content: bytes, name: str, reading: Reading) -> str:
             codecs.getincrementaldecoder("utf-8")().decode(content)
             return _UTF8
     except UnicodeDecodeError as error:
-        start = max(0, error.start - HEAD_BYTES // 20)
-        if (
-            not reading.encoding
-            and not content[: error.start].isascii()
-            and _is_mostly_utf8(content)
-        ):
+        if not reading.encoding and _is_mostly_utf8(content):
             line = 1 + content.count(b"\n", 0, error.start)
             raise InputError(
                 f"{name} is in UTF-8, but line {line} is not. Type that line's accents again."
             ) from None
-        content = content[start:]
+        content = content[max(0, error.start - _ENCODING_BYTES // 2) :]
     if reading.encoding:
         return reading.encoding
-    sample = content[: HEAD_BYTES // 10]
+    sample = content[:_ENCODING_BYTES]
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or _UTF8
     # Western words have an accent here and there. Those of other scripts have nothing else.
     runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
@@ -154,9 +151,8 @@ def rows(
     """Yield the rows of data, as wide as the header, given all a file's lines with their ends.
 
     With `first`, the lines are only rows of data, and start on that line of the file.
-    A row is yielded as soon as it has been read, unless it may be the closing row of totals.
     """
-    width, held = len(dialect.names), None
+    width = len(dialect.names)
     if first is None:
         lines, first = islice(lines, dialect.n_lines, None), 1 + dialect.n_lines
     for line, cells in _parsed(lines, dialect, name, first, strict=True):
@@ -170,12 +166,7 @@ def rows(
             )
         if len(cells) != width:  # Spreadsheets drop trailing empty cells.
             cells = cells[:width] + [""] * (width - len(cells))
-        if held:
-            yield held
-        if (held := (line, cells) if dialect.layout.is_totals(cells) else None) is None:
-            yield line, cells
-    if held:
-        layout.announce(name, layout.totals_on(held[0]))
+        yield line, cells
 
 
 def _parsed(
@@ -220,7 +211,8 @@ def _score(dialect: Dialect, *, is_stated: bool) -> tuple[float, int, int]:
     fits = [len(row) >= width and not has_text(row[width:]) for row in found.sample]
     fit = sum(fits) / (len(fits) or 1)
     # One column of sentences, some with commas, must not pass for a title over a table.
-    is_possible = is_stated or fit >= 0.9 or found.n_above == 1
+    is_ragged = all(len(row) > 1 and not has_text(row[width:]) for row in found.sample)
+    is_possible = is_stated or fit >= 0.9 or found.n_above == 1 or (is_ragged and width > 2)
     return (fit + 1, -found.n_above, width) if is_possible else (0.0, 0, 0)
 
 

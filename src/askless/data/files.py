@@ -116,7 +116,7 @@ def _read_file(path: Path, reading: Reading) -> Sheet:
         return workbooks.parse(content, name, reading)
     content = as_utf8(content, name, reading)
     if form in ("json", "jsonl"):
-        return records.parse(content.decode(), name)
+        return records.parse(content.decode(), name, has_lines=form == "jsonl")
     if form == "ris" or (
         form == "txt" and ris.is_ris(content[:HEAD_BYTES].decode(errors="ignore"))
     ):

@@ -1,18 +1,22 @@
-"""Where a table lies among what people put around it: titles, units and totals."""
+"""Where a table lies among what people put around it: titles, units, totals and notes."""
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from askless.data.notation import MISSING
+import numpy as np
+import pyarrow as pa
+
+from askless.data.notation import MISSING, numbers
 from askless.data.tables import ADDED
 from askless.errors import InputError
 
 logger = logging.getLogger("askless")
 
 SAMPLE_ROWS = 60
+TAIL_ROWS = 8
 _MAX_TITLES = 10
 _COLUMNS_JUDGED = 200
 _NUMBER = re.compile(r"[^\w#]{0,3}\d[\d\s.,:/'\u2019-]*([eE][+-]?\d+)?\W{0,2}")  # Or a date.
@@ -52,11 +56,48 @@ class Layout:
             and any(cell not in _column(above, i) for i, cell in sums)
         )
 
+    def n_below(self, last: list[Row], name: str, column: Callable[[int], pa.ChunkedArray]) -> int:
+        """Count the notes and totals with which a table's last `TAIL_ROWS` rows end, and say so.
+
+        `column` gives all the cells below the header, by position.
+        """
+        end = len(last)
+        first = self.sample[: len(self.sample) // 2]
+        if self.may_have_totals and min(map(_n_filled, first), default=0) > 2:
+            for i in reversed(range(1, end)):
+                if _n_filled(last[i][1]) > 1 or not last[i][1][0].strip():
+                    break
+                end = i if _is_set_apart(last, i) or self.is_totals(last[i - 1][1]) else end
+        has_notes = end < len(last)
+        if end and self.may_have_totals:
+            row, place = last[end - 1][1], end - 1 - len(last)
+            end -= self.is_totals(row) or (len(first) > 1 and _is_sums(row, place, first, column))
+        if has_notes:
+            announce(name, f"the lines from {last[end][0]} on were left out as notes on the table")
+        elif end < len(last):
+            announce(name, totals_on(last[end][0]))
+        return len(last) - end
+
+
+def _is_sums(
+    row: list[str], place: int, first: list[list[str]], column: Callable[[int], pa.ChunkedArray]
+) -> bool:
+    """Tell whether a row has only the sums of the cells above it, where others have more."""
+    if _n_filled(row) >= min(map(_n_filled, first)):
+        return False
+    for i in (i for i, cell in enumerate(row) if cell.strip()):
+        values = numbers(column(i)) if _is_number(row[i]) else None
+        if values is None or np.count_nonzero(np.nan_to_num(values[:place])) < 3:
+            return False
+        if not np.isclose(values[place], np.nansum(values[:place]), rtol=1e-6):
+            return False
+    return True
+
 
 def announce(name: str, doubt: str) -> None:
     if doubt:
         logger.warning(
-            "In %s, %s. If that is wrong, give the header's line with --header.", name, doubt
+            "In %s, %s. To overrule that, pass --header LINE, or 0 for no header.", name, doubt
         )
 
 
@@ -95,21 +136,27 @@ def guess(rows: list[Row], *, is_list: bool = False) -> Layout | None:
             at, doubt = i, f"line {rows[i][0]} was taken as the header"
 
     n_above, names = at + 1, rows[at][1]
-    if _is_data(cells[at], cells[at + 1 :], numeric):
-        if at and not _is_set_apart(rows, at) and _holds_words(cells[at - 1], numeric):
-            n_above, names = at, rows[at - 1][1]  # It has so few names that it looked like a title.
-        else:
-            n_above, names = at, _numbered(len(names))
-            doubt = f"line {rows[at][0]} looks like data, so the columns are {names[0]} and so on"
+    is_data = _is_data(cells[at], cells[at + 1 :], numeric)
+    is_doubtful = is_data or _holds_amounts(cells[at], numeric)
+    is_contested = at > 0 and len(rows[at - 1][1]) == len(names) and not _is_set_apart(rows, at)
+    if is_contested and (is_data or (is_doubtful and _holds_words(cells[at - 1], numeric))):
+        n_above, names = at, rows[at - 1][1]  # It has so few names that it looked like a title.
+    elif is_data:
+        n_above, names = at, _numbered(len(names))
+        doubt = f"line {rows[at][0]} looks like data, so the columns are {names[0]} and so on"
+    elif is_doubtful:
+        doubt = f"line {rows[at][0]} was taken as the header, although it holds numbers"
     elif len(rows) > n_above and _is_units(cells[n_above], numeric):
         doubt = f"line {rows[n_above][0]} was left out as a row of units"
         n_above += 1
+    elif is_contested and 2 * _n_filled(rows[at - 1][1]) >= len(names):
+        doubt = f"line {rows[at][0]} was taken as the header"
     return Layout(names, n_above, [cells for _, cells in rows[n_above:]], doubt)
 
 
 def _is_title(row: list[str]) -> bool:
     n_filled = _n_filled(row)
-    is_detail = n_filled == 2 and row[0].endswith(":") and not row[1].endswith(":")
+    is_detail = n_filled == 2 and row[0].endswith(":") and _is_number(row[1])
     is_sparse = not row[-1].strip() and n_filled <= min(2, len(row) / 2)
     return len(row) == 1 or is_detail or is_sparse
 
@@ -136,16 +183,23 @@ def _is_set_apart(rows: list[Row], i: int) -> bool:
 def _is_data(row: list[str], below: list[list[str]], numeric: list[int]) -> bool:
     """Tell whether a row is like those below it, in a way that no header is."""
     others = [cells for cells in below if cells != row]
-    filled = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
-    amounts = [cell for i, cell in filled.items() if i in numeric and _is_number(cell)]
-    rest = {i: cell for i, cell in filled.items() if cell not in amounts}
-    levels = [i for i, cell in rest.items() if cell in _column(others, i)]
-    if any(i not in levels and len(cell.split()) < 6 for i, cell in rest.items()):
+    words = {
+        i: x.strip()
+        for i, x in enumerate(row)
+        if x.strip() and not (i in numeric and _is_number(x))
+    }
+    levels = [i for i, cell in words.items() if cell in _column(others, i)]
+    if any(i not in levels and len(cell.split()) < 6 for i, cell in words.items()):
         return False
-    # Columns may be named by number, by year, or by wavelength.
+    return bool(levels) or _holds_amounts(row, numeric)
+
+
+def _holds_amounts(row: list[str], numeric: list[int]) -> bool:
+    """Tell whether a row has numbers unlike the counts, years and wavelengths that name columns."""
+    amounts = [row[i].strip() for i in numeric if i < len(row) and _is_number(row[i])]
     is_scale = len(amounts) > 3 and all((len(a), a) < (len(b), b) for a, b in pairwise(amounts))
     is_count = len(set(amounts)) == len(amounts) and all(map(str.isdigit, amounts))
-    return bool(levels) or not (is_scale or is_count)
+    return not (is_scale or is_count)
 
 
 def _is_units(row: list[str], numeric: list[int]) -> bool:

@@ -19,9 +19,10 @@ def parse(content: bytes, name: str) -> Sheet:
     limits.check_cells(name, sum(part.num_values for part in parts))  # Lists count by their items.
 
     # A long text that is stored once may stand in every row.
-    texts = [field.name for field in schema if is_text(field)]
+    uncoded = {part.path_in_schema for part in parts if "DELTA" in "".join(part.encodings)}
+    texts = [field.name for field in schema if is_text(field) and field.name not in uncoded]
     coded = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(texts)
-    chunks = (chunk for cells in coded.columns for chunk in cells.chunks)
+    chunks = (chunk for x in coded.columns if pa.types.is_dictionary(x.type) for chunk in x.chunks)
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in chunks)
     limits.check_size(name, sum(pc.sum(x, min_count=0).as_py() for x in lengths))
     return Sheet(file.read())

@@ -29,22 +29,24 @@ class _Spelled(float):
         return self._text
 
 
-def parse(text: str, name: str) -> Sheet:
+def parse(text: str, name: str, *, has_lines: bool) -> Sheet:
     text = unfenced(text)
     n_rows = sum(1 for _ in islice(_BETWEEN_ROWS.finditer(text), limits.MAX_ROWS + 1))
     limits.check_shape(name, n_rows, 1)
-    rows = _rows(text, name, float)
+    read = partial(_rows, text, name, has_lines)
+    rows = read(float)
     limits.check_shape(name, len(rows), len(keys_of(rows)))
-    return Sheet(from_records(rows), originals=partial(_originals, text, name))
+    return Sheet(from_records(rows), originals=lambda: _originals(read(_Spelled)))
 
 
-def _originals(text: str, name: str) -> dict[int, Sequence[Any]]:
-    """Read again, for an export. A table gives a column one type, and every row every key."""
-    rows = _rows(text, name, _Spelled)
+def _originals(rows: list[dict[str, Any]]) -> dict[int, Sequence[Any]]:
+    """A table gives a column one type, and every row every key. An export must not."""
     return {i: [row.get(key, ABSENT) for row in rows] for i, key in enumerate(keys_of(rows))}
 
 
-def _rows(text: str, name: str, read_float: Callable[[str], float]) -> list[dict[str, Any]]:
+def _rows(
+    text: str, name: str, has_lines: bool, read_float: Callable[[str], float]
+) -> list[dict[str, Any]]:
     decoder, values, end = json.JSONDecoder(parse_float=read_float), {}, 0
     try:
         while found := _NEXT.search(text, end):
@@ -52,7 +54,7 @@ def _rows(text: str, name: str, read_float: Callable[[str], float]) -> list[dict
     except json.JSONDecodeError as error:
         cause = f"{name} is not JSON at line {error.lineno}, column {error.colno} ({error.msg})."
         raise InputError(f"{cause} {_EXAMPLE}") from None
-    if len(values) == 1:
+    if len(values) == 1 and not (has_lines and isinstance(next(iter(values.values())), dict)):
         return _unwrapped(values.popitem()[1], name)
     for start, value in values.items():
         if not isinstance(value, dict):

@@ -17,7 +17,7 @@ from askless.errors import InputError
 
 _START = re.compile(r"^\ufeff?TY {1,2}-", re.MULTILINE)
 _END = re.compile(r"^ER {1,2}-", re.MULTILINE)
-_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}-(?: |$)", re.MULTILINE)
+_TAG = re.compile(r"^([A-Z][A-Z0-9]) {1,2}- ?", re.MULTILINE)
 # Databases differ in the tags that they use for the same field.
 _NAMES = rispy.TAG_KEY_MAPPING | {"T1": "title", "N2": "abstract", "A1": "authors"}
 _TAGS = {name: tag for tag, name in rispy.TAG_KEY_MAPPING.items() if tag not in ("ER", "UK")}
@@ -67,9 +67,10 @@ def parse(text: str, name: str) -> Sheet:
 def _fields(reference: str) -> dict[str, str]:
     bare = _NOT_SEEN.sub("", _without_labels(reference))
     lines = _TAG.sub(r"\1  - ", bare.replace("\r\n", "\n")) + "ER  - "
-    # As lists, since rispy would keep only the first of a repeated tag.
-    (entry,) = rispy.loads(lines, mapping=_NAMES, list_tags=[*_NAMES], delimiter_tags_mapping={})
-    entry |= entry.pop("unknown_tag", {})
+    # Every tag gets a name and a list, or rispy would keep only the first of a repeated one.
+    names = {tag: _NAMES.get(tag, tag) for tag in re.findall(r"^(..)  -", lines, re.MULTILINE)}
+    names[None] = "notes"  # For any line that carries on from TY.
+    (entry,) = rispy.loads(lines, mapping=names, list_tags=[*names], delimiter_tags_mapping={})
     entry["type_of_reference"] = [entry["type_of_reference"]]
     fields = {
         name: (" " if name in _PROSE else "; ").join(filter(None, _once(name, parts)))

@@ -1,6 +1,7 @@
 """Frames, records and lists as Arrow tables, the one form in which askless holds cells."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from askless.classes import is_blank
+from askless.classes import is_blank, plain
 from askless.errors import InputError, suggest
 
 OWN_PREFIX = "askless_"
@@ -89,6 +90,17 @@ def some_filled(column: pa.ChunkedArray) -> list[Any]:
     rows = pc.indices_nonzero(is_filled).to_numpy()
     cells = (column[row].as_py() for row in rows[:: 1 + len(rows) // _N_JUDGED].tolist())
     return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
+
+
+def spelling(label: object, *, match_case: bool = False) -> str:
+    """Return what is the same in all the ways in which people type one label.
+
+    >>> [spelling(label) for label in (" Not  spam.", "ＮＡ", "1.0", "01", "1.10")]
+    ['not spam', 'na', '1', '01', '1.10']
+    """  # noqa: RUF002
+    text = " ".join(unicodedata.normalize("NFKC", str(plain(label))).split())
+    text = re.sub(r"(?<=[^\W\d]{2})\.$|^(-?\d+)[.,]0$", r"\1", text)
+    return text if match_case else text.casefold()
 
 
 def with_distinct_names(table: pa.Table) -> pa.Table:

@@ -43,10 +43,12 @@ def parse(content: bytes, name: str, reading: Reading) -> Sheet:
     lines = list(rows)
     top = [(line, texts(line)) for line in lines[: layout.SAMPLE_ROWS + (reading.header or 0)]]
     found = _layout(top, name, reading)
-    body = slice(found.n_above, None)
-    if lines[body] and found.is_totals(texts(lines[-1])):
-        layout.announce(name, layout.totals_on(lines[-1]))
-        body = slice(found.n_above, -1)
+
+    def column(i: int) -> pa.ChunkedArray:
+        return pa.chunked_array([map(cell_text, [*columns.values()][i][found.n_above :])], "str")
+
+    last = [(line, texts(line)) for line in lines[found.n_above :][-layout.TAIL_ROWS :]]
+    body = slice(found.n_above, len(lines) - found.n_below(last, name, column))
 
     values = [list(map(_value, cells[body])) for cells in columns.values()]
     mixed = {i: cells for i, cells in enumerate(values) if _is_mixed(cells)}

@@ -20,9 +20,8 @@ from askless.data.reading import Reading
 from askless.data.scanning import Block
 from askless.data.sheet import Sheet
 from askless.data.tables import ADDED as EXPORTED
-from askless.data.tables import find_column, from_records, locate, to_column
+from askless.data.tables import find_column, from_records, locate, spelling, to_column
 from askless.errors import InputError
-from askless.simulation import spelling
 from askless.stream.intake import Features, Intake, choose, first_pool
 from askless.stream.iwal import IWAL
 from askless.stream.online import Online
