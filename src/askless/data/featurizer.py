@@ -150,7 +150,7 @@ class Featurizer:
         vectors = cells.embeddings(columns, self._fitted.get((*key, "width")))
         self._fitted[*key, "width"] = vectors.shape[1]
         points = self._standardise(key, self._filled(key, vectors))
-        is_missing = np.isnan(vectors).all(axis=1)
+        is_missing = np.asarray(np.isnan(vectors).all(axis=1))
         return Source(_set_apart(points, is_missing), digests(row.tobytes() for row in vectors))
 
     def _read_images(
