@@ -234,11 +234,3 @@ def test_a_workbook_comes_back_with_its_types_and_number_formats(tmp_path):
 
     assert [row[:5] for row in again.values] == rows
     assert [cell.number_format for cell in again[4][:3]] == formats
-
-
-def test_a_csvs_numbers_are_numbers_in_a_workbook_unless_that_would_respell_them(tmp_path):
-    (tmp_path / "a.csv").write_text("a,b,c,d\n-5,007,1.10,1234567890123456789\n0.25,8,2,1\n")
-
-    again = openpyxl.load_workbook(exported(tmp_path / "a.csv", "b.xlsx", ["1", "2"])).active
-
-    assert list(again.values)[1][:5] == (-5, "007", "1.10", "1234567890123456789", "1")

@@ -142,6 +142,7 @@ def test_plain_text_has_a_row_a_line_unless_it_is_a_table():
     assert cells("\r\n\r\n".join(lines), "a.txt") == {"text": lines}
     assert cells("```\none\ntwo\n```\n", "a.txt") == {"text": ["one", "two"]}
     assert cells("note\none\ntwo", "a.txt", header=1) == {"note": ["one", "two"]}
+    assert cells("name\tkg\na\t1\nb\nc\t2\n", "a.txt")["kg"] == ["1", "", "2"]
     assert cells(f"name,kg\n{BODY}", "a.txt")["kg"] == ["1.5", "2", "4"]
 
 

@@ -1,11 +1,14 @@
 import csv
 from pathlib import Path
+from unittest import mock
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from askless import UNSURE
+import askless
+from askless import UNSURE, sheets
+from askless.cli import cards
 from tests.commands import answers, ok, read, reopen, run, snapshot, status, write_parts
 
 TELL = "tell parts.csv q.csv"
@@ -310,3 +313,22 @@ def test_a_workbook_offers_the_classes_and_brings_back_numbers_and_notes():
 
     assert answers() == {sheet["A2"].value: "1", sheet["A3"].value: "2"}
     assert [(r.question.id, r.note) for r in reopen().history() if r.note] == [(2, "ask Ada")]
+
+
+def test_an_image_is_a_link_or_a_path_and_an_embedding_is_not_shown():
+    for i in range(3):
+        Path(f"{i}.png").touch()
+    vectors = [str([i / 7] * 16) for i in range(3)]
+    frame = pd.DataFrame({"photo": ["0.png", "1.png", "2.png"], "vector": vectors})
+    frame.to_csv("photos.csv", index=False)
+    labeler = reopen("photos.csv")
+
+    card = cards.row(cards.shown(labeler.pool.values(0), labeler.columns, Path.cwd()), 20)
+    with mock.patch.object(labeler, "ask", return_value=[mock.Mock(row=1)]):  # It needs no model.
+        sheets.write_questions(labeler, askless.read("photos.csv"), Path("q.xlsx"), 1)
+
+    assert card == [f"  photo: {Path.cwd() / '0.png'}"]
+    header, row = openpyxl.load_workbook("q.xlsx").active.rows
+    assert [cell.value for cell in header[:2]] == ["photo", "askless_question"]
+    assert row[0].value == "1.png"
+    assert row[0].hyperlink.target.replace("\\", "/").endswith(f"{Path.cwd().name}/1.png")

@@ -30,9 +30,6 @@ from askless.errors import InputError
 if TYPE_CHECKING:
     from askless.result import Result
 
-# A spreadsheet shows these again as they are written, unlike 007, 1.10 or 19 digits.
-_PLAIN_NUMBER = r"^(|0|-?([1-9]\d{0,10}|([1-9]\d{0,5}\.\d{0,8}|0\.0{0,3}([1-9]\d{0,9})?)[1-9]))$"
-
 
 def check_destination(path: Path, *, source: Path | None = None) -> None:
     """Refuse a path to which no table could be written, before any answer is spent."""
@@ -73,34 +70,18 @@ def write(
     """Write every row, whole or not at all, in the format that the name stands for."""
     form, _ = format_of(path)
     is_delimited = form in ("csv", "tsv", "txt")
-    values = (labels, source, confidence.round(4))
-    added = dict(extra or {}) | {
-        n: to_column(x.tolist()) for n, x in zip(ADDED, values, strict=True)
-    }
+    columns = [to_column(values.tolist()) for values in (labels, source, confidence.round(4))]
     if is_delimited and sheet.separator and sheet.notation.decimal == ",":
-        added[ADDED[2]] = pc.replace_substring(
-            as_text(pa.chunked_array([added[ADDED[2]]])), ".", ","
-        )
+        columns[-1] = pc.replace_substring(as_text(pa.chunked_array([columns[-1]])), ".", ",")
+    added = dict(extra or {}) | dict(zip(ADDED, columns, strict=True))
     sheet = sheet.without(added.__contains__)
     if is_delimited:
         sheet = sheet.as_written()
-    table = _with_numbers(sheet) if form == "xlsx" and sheet.separator else sheet.table
+    table = sheet.table
     n_verbatim = table.num_columns if sheet.separator else 0
     for name, cells in added.items():
         table = table.append_column(name, cells)
     write_sheet(path, replace(sheet, table=table), n_verbatim)
-
-
-def _with_numbers(sheet: Sheet) -> pa.Table:
-    """Turn a CSV's columns into numbers where that changes no cell's spelling."""
-    columns = [
-        pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64())
-        if sheet.notation.decimal == "."
-        and pc.all(pc.match_substring_regex(cells, _PLAIN_NUMBER)).as_py()
-        else cells
-        for cells in sheet.table.columns
-    ]
-    return pa.table(columns, names=sheet.table.column_names)
 
 
 def write_sheet(path: Path, sheet: Sheet, n_verbatim: int = 0) -> None:

@@ -117,9 +117,7 @@ def _read_file(path: Path, reading: Reading) -> Sheet:
     content = as_utf8(content, name, reading)
     if form in ("json", "jsonl"):
         return records.parse(content.decode(), name, has_lines=form == "jsonl")
-    if form == "ris" or (
-        form == "txt" and ris.is_ris(content[:HEAD_BYTES].decode(errors="ignore"))
-    ):
+    if form == "ris" or (form == "txt" and ris.is_ris(content[:HEAD_BYTES])):
         return ris.parse(content.decode(), name)
     if form == "txt" and not _is_table(content, name, reading):
         return _read_lines(content.decode(), reading)
@@ -145,10 +143,10 @@ def _is_table(content: bytes, name: str, reading: Reading) -> bool:
         return True
     dialect = sniff(content[:HEAD_BYTES], name, replace(reading, encoding="utf-8"))
     rows = dialect.layout.sample
-    if dialect.is_list or any(len(row) != len(dialect.names) for row in rows):
-        return False
-    is_prose = any(row[1].startswith(" ") for row in [dialect.names, *rows[:1]]) or len(rows) < 2
-    return dialect.separator == "\t" or not is_prose
+    fit = sum(len(row) == len(dialect.names) for row in rows) / (len(rows) or 1)
+    if dialect.is_list or dialect.separator == "\t":
+        return not dialect.is_list and fit >= 0.5
+    return fit == 1 and len(rows) > 1 and not dialect.names[1].startswith(" ")
 
 
 def _read_lines(text: str, reading: Reading) -> Sheet:

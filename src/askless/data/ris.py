@@ -37,7 +37,9 @@ _DECISIONS = {
 }
 
 
-def is_ris(text: str) -> bool:
+def is_ris(head: bytes) -> bool:
+    """Tell whether a .txt file, which is what EndNote saves, holds references."""
+    text = head.decode(errors="ignore")
     return bool((start := _START.search(text, 0, 2_000)) and _END.search(text, start.end()))
 
 

@@ -153,6 +153,9 @@ def _items(piece: bytes) -> list[bytes]:
 
 
 def _check_worksheet(part: IO[bytes], lengths: list[int], name: str) -> None:
+    n_cells = sum(piece.count(b"</c>") for piece in _pieces(part, b"row>"))
+    limits.check_cells(name, n_cells, limits.MAX_WORKSHEET_CELLS)  # Far quicker than what follows.
+    part.seek(0)
     n_rows = n_columns = n_bytes = 0
     for piece in _pieces(part, b"row>"):
         if cells := _FILLED_CELL.findall(piece):
