@@ -18,6 +18,7 @@ from askless import TIE, UNSURE, ExpertError, InputError, Labeler, exact, finish
 from askless import events as ev
 from askless.exact import Exact
 from askless.project import codec
+from askless.project.store import FORMAT_VERSION
 from askless.project.verify import verify
 from askless.simulation import Scores
 from askless.workshop import Workshop
@@ -483,14 +484,14 @@ def test_verify_refuses_a_conclusion_that_an_answer_contradicts(rule, project):
     assert "an answer contradicts" in verdict.lines[0]
 
 
-def test_a_project_of_version_1_becomes_version_2_only_when_it_must(rule, project):
-    labeler = Labeler(rule.X, project=project)
+def test_an_older_project_takes_the_latest_version_only_when_it_is_written(rule, project):
+    Labeler(rule.X, project=project).volunteer(0, rule.truth[0])
     with closing(sqlite3.connect(project)) as db:
         db.execute("PRAGMA user_version = 1")  # The tables are the same.
-    labeler.volunteer(0, rule.truth[0])
+    assert Labeler(rule.X, project=project).result().n_answers == 1
     assert version(project) == 1
 
     result = prove(rule, project=project, max_answers=2)
 
-    assert version(project) == 2
+    assert version(project) == FORMAT_VERSION
     assert result.source[0] == "expert"

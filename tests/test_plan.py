@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from askless.audit import draws
-from askless.audit.plan import MAX_STAKE, Outlook, Standing
+from askless.audit.plan import MAX_STAKE, Outlook, Standing, lottery
 from askless.audit.risk import Calibration
 
 GOAL = -math.log(0.045)
@@ -16,7 +16,9 @@ def answers_needed(risk, allowed, plan, rng):
     """Follow a plan on one pool drawn from `risk`, which is sorted from the riskiest."""
     wrong = rng.random(len(risk)) < risk
     is_asked = np.arange(len(risk)) < plan.n_outright
-    rows, chance, bet = np.array(list(draws.draw(plan.lottery(risk), is_asked, rng))[:2500]).T
+    rows, chance, bet = np.array(
+        list(draws.draw(lottery(plan.weights(risk)), is_asked, rng))[:2500]
+    ).T
     hit = wrong[rows.astype(int)]
     found = np.cumsum(hit)
     for t in range(1, len(hit), 3):
@@ -46,10 +48,10 @@ def test_the_bound_for_a_budget_and_the_cost_of_a_bound_are_inverses(rng):
 @pytest.mark.parametrize("allowed", [1, 30, 300, 2900])
 def test_every_row_can_be_drawn_and_no_draw_stakes_too_much(allowed, rng):
     risk = np.r_[0.0, 1.0, rng.beta(0.1, 2, 3000)]
-    lottery = Outlook(risk, Standing(allowed, GOAL)).plan(allowed).lottery(risk)
+    planned = lottery(Outlook(risk, Standing(allowed, GOAL)).plan(allowed).weights(risk))
 
-    assert lottery.weights.dtype == np.uint8
-    assert 0 < lottery.stake <= MAX_STAKE * lottery.weights.min() + 1e-9
+    assert planned.weights.dtype == np.uint8
+    assert 0 < planned.stake <= MAX_STAKE * planned.weights.min() + 1e-9
 
 
 @pytest.mark.parametrize(

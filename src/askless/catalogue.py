@@ -80,7 +80,9 @@ class Catalogue:
     def remove(self, value: object) -> None:
         """Give up a class, as when splitting it. Its rows are asked again, and so is any audit."""
         with self._journal.writing() as log:
-            log.append(ev.Removed(_existing(log, value)))
+            if (label := _existing(log, value)) in log.target.min_recall:
+                raise InputError(f"{value!r} is the class to find. Change the recall target first.")
+            log.append(ev.Removed(label))
 
     @property
     def can_undo(self) -> bool:

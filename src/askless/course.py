@@ -6,25 +6,28 @@ from dataclasses import dataclass
 from askless.arrays import Floats, Ints
 from askless.audit import draws
 from askless.audit.forecast import Forecast
-from askless.events import Asked, Event, Frozen, Kind, Planned
+from askless.events import Asked, Compared, Event, Frozen, Kind, Planned
 from askless.log import Log
 
 
 @dataclass(frozen=True, kw_only=True)
 class Course:
-    """Either chosen `rows` or draws from a `lottery`, perhaps after a `freeze`."""
+    """Chosen `rows`, `comparisons`, or draws from a `lottery`, perhaps after a `freeze`."""
 
     kind: Kind
     length: int  # The questions after which to think again.
     rows: Ints | None = None
     spare: Ints | None = None  # More rows worth teaching, in case thinking takes too long.
+    comparisons: tuple[Compared, ...] = ()
     lottery: Planned | None = None
     freeze: Frozen | None = None
     predictions: tuple[Ints, Floats] | None = None  # Every row's label, and the doubt about it.
+    membership: Floats | None = None  # Every row's chance of being of a class that is sought.
     forecast: Forecast | None = None
 
     def events(self, log: Log) -> Iterator[Event]:
         """Yield the events to append to `log`. Each must be appended before the next is taken."""
+        yield from self.comparisons
         if self.freeze is not None:
             yield self.freeze
         if self.lottery is not None:
@@ -36,6 +39,8 @@ class Course:
             yield from (self._question(int(row)) for row in self.rows if not log.is_asked[row])
 
     def _question(self, row: int, **odds: float) -> Asked:
+        if self.membership is not None:
+            odds["membership"] = float(self.membership[row])
         if self.predictions is None:
             return Asked(row, self.kind)
         labels, doubt = self.predictions

@@ -1,12 +1,14 @@
 """Everything that can happen in a job. Classes appear as ids, and rows as positions in the pool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
 from askless.arrays import Floats, Ints
 from askless.classes import NO_ANSWER
+
+N_TIERS = 50
 
 
 class Kind(IntEnum):
@@ -30,6 +32,7 @@ class Asked:
     doubt: float = 1.0  # The model's own chance that `prediction` is wrong.
     chance: float = 1.0  # q: the probability with which this row was drawn.
     bet: float = 0.0  # λ: below the chance of every row that could have been drawn.
+    membership: float | None = None  # The model's own chance that it is of a class being sought.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Compared:
     other: int
     toward: int
     cost: float  # Where a label costs 1.
+    prior: float | None = None  # The model's own chance that `row` is of that class.
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +125,7 @@ class Frozen:
     confidence: Floats
     default_max_error: Fraction
     share_of_delta: Fraction
+    tiers: Ints | None = None  # When abstaining. The subsets are the rows up to each tier.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -133,11 +138,45 @@ class Planned:
 
 @dataclass(frozen=True, slots=True)
 class Targeted:
-    """The promise to reach was set. A `max_error` of None stands for the default."""
+    """The promise to reach was set.
+
+    A `max_error` of None stands for the default or, beside a `min_recall`, for no such target.
+    """
 
     max_error: Fraction | None = None
     confidence: Fraction = Fraction(19, 20)
     max_answers: int | None = None
+    min_recall: dict[int, Fraction] = field(default_factory=dict)
+    abstain: bool = False
+
+    @property
+    def limits_error(self) -> bool:
+        return self.max_error is not None or not self.min_recall
+
+    @property
+    def is_default(self) -> bool:
+        return self.max_error is None and not self.min_recall
+
+    @property
+    def n_targets(self) -> int:
+        return self.limits_error + len(self.min_recall)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Predicted:
+    """Labels made elsewhere were given, or `NO_ANSWER` where they are missing."""
+
+    labels: Ints
+    levels: Ints  # How each row's score ranks, from 1 up. 0 is no score.
+    digest: str  # Of the predictions as given, to know them again after classes are edited.
+
+
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """The expert will compare rows at this `cost`, or with None no longer will."""
+
+    cost: float | None
+    positive: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,6 +220,8 @@ Event = (
     | Frozen
     | Planned
     | Targeted
+    | Predicted
+    | Offered
     | Assumed
     | Concluded
     | Refuted

@@ -1,11 +1,9 @@
 """The one loop: ask and tell until the promise holds."""
 
 import logging
-import os
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from askless import events as ev
@@ -13,26 +11,24 @@ from askless import options
 from askless.catalogue import Catalogue, id_for
 from askless.classes import NO_ANSWER
 from askless.data import hub, images
-from askless.data.cache import Cache
 from askless.data.columns import Columns, Names, Role, listed, wishes
 from askless.data.encoder import OnProgress
-from askless.data.pool import load
 from askless.errors import InputError
 from askless.goal import Goal
 from askless.options import Known, RandomState
 from askless.pacing import BackgroundPacer, Pacer
 from askless.premise import Exact
 from askless.progress import Gauge, Progress, exact_progress
-from askless.project.opening import Choices, open_in_memory, open_project, remembered
+from askless.project.opening import Choices
 from askless.proving import Prover
 from askless.questions import Holds, Question, Questions, Record, encode, sign
 from askless.result import Job, Result, Stop, deliver
-from askless.shares import Share, percent
+from askless.shares import Share
+from askless.starting import PathLike, Start
+from askless.terms import Terms
 from askless.workshop import Workshop
 
 logger = logging.getLogger("askless")
-
-PathLike = str | os.PathLike[str]
 
 
 class Labeler:
@@ -41,7 +37,8 @@ class Labeler:
     Parameters
     ----------
     data
-        A path, a pandas or polars frame, an array, a sparse matrix or a list of strings.
+        A path, a pandas or polars frame, an array, a sparse matrix or a list of strings. With
+        `predictions` it may be None.
     classes
         Classes known beforehand. Any other answer adds one.
     max_error
@@ -49,6 +46,17 @@ class Labeler:
         the share of rows outside the largest class if that is smaller.
     confidence
         The chance, over askless's own random draws, that the promise is true. The default is 95%.
+    min_recall
+        The share of a class that must be labelled as such, as {"include": 0.95}. The error is then
+        limited only if `max_error` is given too.
+    abstain
+        Certify as many rows as the budget allows, 1,000 answers by default. The rest are unsure.
+    predictions, scores
+        Labels made elsewhere, and numbers that are higher where they are surer: one entry a row, or
+        the name of a column. `scores` may also be a matrix of class probabilities.
+    compare, compare_cost, positive
+        Whether the expert will say which of two rows leans further toward the class `positive`,
+        and what that costs if a label costs 1. Giving a cost is enough. The default is 0.25.
     answers
         Labels already known: {position: label}, one entry a row with blanks where unknown, or the
         name of a column. They never replace an answer in a project.
@@ -89,6 +97,8 @@ class Labeler:
     ----------
     catalogue
         Defines, renames, merges and removes classes.
+    hidden
+        The columns that questions leave out, such as those that hold predictions.
     notices
         What has changed in the data since the project was last opened.
 
@@ -111,6 +121,13 @@ class Labeler:
         classes: Iterable[Hashable] | None = None,
         max_error: Share | None = None,
         confidence: Share | None = None,
+        min_recall: Mapping[Any, Share] | None = None,
+        abstain: bool | None = None,
+        predictions: Any = None,
+        scores: Any = None,
+        compare: bool | None = None,
+        compare_cost: float | None = None,
+        positive: Hashable | None = None,
         answers: Known | None = None,
         max_answers: int | None = None,
         use: Names | Mapping[str, str] = (),
@@ -127,38 +144,35 @@ class Labeler:
         random_state: RandomState = None,
         on_progress: OnProgress | None = None,
     ) -> None:
-        options.target(ev.Targeted(), max_error, confidence)
         budget = None if max_answers is None else options.whole(max_answers, "max_answers", 1)
-        declared, seed = options.class_list(classes), options.seed(random_state)
-        options.require_two_classes(exact, declared)
-        path, teacher = (Path(x).expanduser() if x else None for x in (project, taught_by))
-        is_file = isinstance(data, str | os.PathLike)
-        self.pool = load(data, remembered(path) if path and is_file else None)
-        options.require_rows(self.pool)
-        known = options.known_labels(answers, self.pool)
-        additions = options.additions(self.pool, views, features, estimator)
-
-        labelled = answers if isinstance(answers, str) else None
-        choices = Choices(wishes(use), tuple(listed(ignore)), id_column, labelled)
-        choices = replace(choices, encoder=hub.canonical(encoder))
-        if path is not None:
-            cache = Cache(path.with_name(f"{path.name}-cache"))
-            cells = images.with_checksums(self.pool.cells, self.pool.folder, cache)
-            self.pool = self.pool if cells is self.pool.cells else replace(self.pool, cells=cells)
-            opened = open_project(path, self.pool, choices, seed, teacher)
-        elif taught_by is not None:
-            raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
-        else:
-            opened, cache = open_in_memory(self.pool, choices, seed), Cache()
+        terms = Terms(
+            classes=options.class_list(classes),
+            max_error=max_error,
+            confidence=confidence,
+            min_recall=min_recall,
+            abstain=abstain,
+            compare=None if compare is None else bool(compare),
+            compare_cost=compare_cost,
+            positive=positive,
+            exact=exact,
+            has_budget=budget is not None,
+            has_predictions=predictions is not None or scores is not None,
+        )
+        choices = Choices(
+            wishes(use), tuple(listed(ignore)), id_column, None, hub.canonical(encoder)
+        )
+        start = Start(data, project, terms, choices, answers, predictions, scores)
+        additions = options.additions(start.pool, views, features, estimator)
+        self.pool, opened, cache = start.open(options.seed(random_state), taught_by)
         for i in opened.columns.having(Role.IMAGE) if background else ():
             images.require_pillow(opened.columns.names[i])  # Another thread could only log it.
         self._opened, self._journal = opened, opened.journal
-        self._questions = Questions(self.pool, opened)
+        self._questions, self._prover = Questions(self.pool, opened), Prover(self.pool, opened)
         self.catalogue, self.notices = Catalogue(self._journal), opened.notices
+        self.hidden = self._questions.hidden
         for notice in self.notices:
             logger.warning("%s", notice)
-        self._prover = Prover(self.pool, opened)
-        self._begin(max_error, confidence, declared, known, exact)
+        start.begin(opened, self._questions, self._prover)
 
         with self._journal.reading() as log:
             self._workshop = Workshop(self.pool, opened, additions, log.seed, cache, on_progress)
@@ -181,8 +195,7 @@ class Labeler:
     def positive(self) -> Any:
         """The class that was named as the positive one, or None."""
         with self._journal.reading() as log:
-            stated = log.assumed.positive if log.assumed else None
-            return None if stated is None else log.classes.value_of(stated)
+            return None if log.positive is None else log.classes.value_of(log.positive)
 
     @property
     def n_answers(self) -> int:
@@ -218,7 +231,8 @@ class Labeler:
             if self.done or log.is_exact or self._pacer.latest is not None:
                 return
             limit = self._goal.limit(log)
-        self._workshop.tools()
+        if self._workshop.has_features:
+            self._workshop.tools()
         self._pacer.think(1, limit)
 
     def wait(self) -> None:
@@ -249,7 +263,7 @@ class Labeler:
                     if isinstance(self._pacer, BackgroundPacer) and not is_exact:
                         self._pacer.think_ahead(limit)
                     return [self._questions.at(log, place) for place in places]
-                self._goal.explain_search(log)
+                self._goal.explain(log)
             self._pacer.think(n_wanted, limit)
 
     def release(self, holder: Hashable) -> None:
@@ -315,24 +329,29 @@ class Labeler:
         """
         return self._journal.writing()
 
-    def retarget(self, *, max_error: Share | None = None, confidence: Share | None = None) -> None:
-        """Change either part of the promise. Once an audit has begun, confidence may only rise."""
+    def retarget(
+        self,
+        *,
+        max_error: Share | None = None,
+        confidence: Share | None = None,
+        min_recall: Mapping[Any, Share] | None = None,
+        abstain: bool | None = None,
+    ) -> None:
+        """Change parts of the promise. Once an audit has begun, confidence may only rise.
+
+        A change to `min_recall` or `abstain`, or a lower `max_error` while abstaining, ends the audit.
+        """
+        terms = Terms(
+            max_error=max_error, confidence=confidence, min_recall=min_recall, abstain=abstain
+        )
         with self._journal.writing() as log:
-            target = options.target(log.target, max_error, confidence)
-            if target.confidence < log.target.confidence and log.n_audits:
-                raise InputError(
-                    f"Confidence cannot fall below {percent(log.target.confidence)} once the audit "
-                    "has begun, as it would be chosen by the draws. Raise max_error instead."
-                )
-            if target != log.target:
-                log.append(target)
+            replace(terms, has_budget=self._goal.budget is not None).apply(log)
 
     def finish_in(self, n_answers: int | None) -> None:
         """Stop after so many more answers, with the lowest bound they allow. None lifts this."""
         with self._journal.writing() as log:
             n_more = None if n_answers is None else options.whole(n_answers, "The limit", 1)
-            n_so_far = log.n_answers + log.n_comparisons
-            log.append(replace(log.target, max_answers=n_more and n_so_far + n_more))
+            log.append(replace(log.target, max_answers=n_more and log.n_told + n_more))
             self._goal.budget = None
 
     def record(self, question: Question | int) -> Record:
@@ -367,30 +386,3 @@ class Labeler:
                     for event in events if len(log.events) == n_seen else self._prover.review(log):
                         log.append(event)
             self._prover.announce(log)
-
-    def _begin(
-        self,
-        max_error: Share | None,
-        confidence: Share | None,
-        classes: list[Any],
-        known: dict[int, Any],
-        exact: Exact | None,
-    ) -> None:
-        with self._journal.reading() as log:
-            is_outdated = log.assumed is not None and log.assumed.columns != self._prover.columns
-        if not (max_error or confidence or classes or known or exact or is_outdated):
-            return  # A project that may only be read can still be opened.
-        with self._journal.writing() as log:
-            self.retarget(max_error=max_error, confidence=confidence)
-            for value in classes:
-                id_for(log, value)
-            self._prover.assume(log, exact)
-            was_typed = self._opened.choices.labelled is not None  # So letter case may vary.
-            for row, label in known.items():
-                place = self._questions.place_for_row(log, row, ev.Kind.GIVEN)
-                if place in log.latest:
-                    continue
-                if was_typed and isinstance(label, str):
-                    spelled = self.catalogue.spelled(label)
-                    label = label if spelled is None else spelled
-                sign(log, place, id_for(log, label), "", "given")

@@ -4,6 +4,8 @@ import copy
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -22,6 +24,7 @@ _QUESTION = np.dtype(
         ("doubt", np.float64),
         ("chance", np.float64),
         ("bet", np.float64),
+        ("membership", np.float64),
         ("answer", np.int32),
         ("once_disagreed", np.bool_),  # With the frozen label, in any answer so far.
         ("blurred", np.bool_),  # A merge may hide that it disagrees with the frozen label.
@@ -85,6 +88,11 @@ class Log:
         return len(self.compared) - len(self.open_comparisons)
 
     @property
+    def n_told(self) -> int:
+        """What counts toward a budget."""
+        return self.n_answers + self.n_comparisons
+
+    @property
     def n_spot_checks(self) -> int:
         """The answers to random draws that were made to check exact mode's labels."""
         return len(self.spot_checks - self.open)
@@ -114,9 +122,27 @@ class Log:
         return bool(self.is_exact and self.assumed and not self.assumed.noise)
 
     @property
+    def compare_cost(self) -> float | None:
+        """What a comparison costs, or None if none can help any more."""
+        if self.assumed is not None:
+            return self.assumed.compare_cost if self.is_proving else None
+        is_teaching = self.frozen is None and len(self.classes.values) == 2
+        return self.offered.cost if self.offered and is_teaching else None
+
+    @property
+    def positive(self) -> int | None:
+        """The class that was named as the one toward which rows are compared."""
+        stated = self.assumed or self.offered
+        return stated.positive if stated and stated.positive in self.classes.values else None
+
+    @property
+    def n_issued(self) -> int:
+        return self.n_asked + len(self.compared)
+
+    @property
     def waiting(self) -> set[int]:
         """The open questions whose answers are still wanted."""
-        if self.is_proving and self.assumed and self.assumed.compare_cost:
+        if self.open_comparisons and self.compare_cost:
             return self.open | set(filter(self.stands, self.open_comparisons))
         return self.open
 
@@ -140,6 +166,12 @@ class Log:
     @property
     def knows_a_class(self) -> bool:
         return self.n_answered > self.n_unsure or bool((self.examples >= 0).any())
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether there is anything to label the unanswered rows by."""
+        is_predicted = self.predicted is not None and bool(self.classes.values)
+        return self.frozen is not None or is_predicted or self.knows_a_class
 
     def answers(self) -> tuple[Ints, Ints]:
         """Return the answered rows and their answers, in the order asked."""
@@ -170,7 +202,12 @@ class Log:
         self.n_asked = self.n_given = self.n_unsure = self.n_audits = self.n_before_audit = 0
         self.frozen: ev.Frozen | None = None  # With any later merges applied.
         self.planned: ev.Planned | None = None
-        self.target = ev.Targeted()
+        self.target = self.audited = ev.Targeted()  # Now, and when the labels were frozen.
+        # When abstaining: for each of the audit's draws, each subset's smallest weight.
+        self.lightest: list[Ints] = []
+        self._lightest: Ints | None = None
+        self.predicted: ev.Predicted | None = None  # With any later class edits applied.
+        self.offered: ev.Offered | None = None
         self.assumed: ev.Assumed | None = None
         self.concluded: ev.Concluded | None = None  # Only for as long as it stands.
         self.refuted: ev.Refuted | None = None
@@ -188,14 +225,16 @@ class Log:
         if is_draw or isinstance(event, ev.Answered | ev.Repeated | ev.Taught):
             self.undoable.clear()
         match event:
-            case ev.Asked(row, kind, prediction, doubt, chance, bet):
-                record = (row, kind, prediction, doubt, chance, bet, NO_ANSWER, False, False)
-                self._questions[self.n_asked] = record
+            case ev.Asked(row, kind, prediction, doubt, chance, bet, membership):
+                record = (row, kind, prediction, doubt, chance, bet, membership)
+                self._questions[self.n_asked] = (*record, NO_ANSWER, False, False)
                 self.is_asked[row] = True
                 self.question_of[row] = self.n_asked
                 self.open.add(self.n_asked)
                 if is_draw and self.is_exact:
                     self.spot_checks.add(self.n_asked)
+                if is_draw and self._lightest is not None:
+                    self.lightest.append(self._lightest)
                 self.n_asked += 1
                 self.n_given += kind is ev.Kind.GIVEN
             case ev.Compared():
@@ -222,15 +261,23 @@ class Log:
                 self._remove(label)
                 self.undoable.append(place)
             case ev.Frozen():
-                self.frozen, self.planned = event, None
-                self.is_spot_check = self.is_exact
+                self.frozen, self.planned, self.audited = event, None, self.target
+                self.is_spot_check, self.lightest = self.is_exact, []
                 self.n_audits += 1
                 self.n_before_audit = self.n_asked
                 self.questions["once_disagreed"] = False
             case ev.Planned():
-                self.planned = event
+                self.planned, self._lightest = event, self._lightest_in_subsets(event)
             case ev.Targeted():
                 self.target = event
+                self.version += 1
+                if self.frozen is not None and not self._audit_serves(event):
+                    self.frozen = self.planned = None
+            case ev.Predicted():
+                self.predicted = event
+                self.version += 1
+            case ev.Offered():
+                self.offered = event
                 self.version += 1
             case ev.Assumed():
                 self.assumed, self.concluded, self.refuted = event, None, None
@@ -239,6 +286,22 @@ class Log:
                 self.concluded, self._n_grounds = event, self.n_asked
             case ev.Refuted():
                 self.concluded, self.refuted = None, event
+
+    def _lightest_in_subsets(self, plan: ev.Planned) -> Ints | None:
+        if self.frozen is None or self.frozen.tiers is None:
+            return None
+        lightest = np.full(ev.N_TIERS, plan.weights.max())
+        np.minimum.at(lightest, self.frozen.tiers[~self.is_asked], plan.weights[~self.is_asked])
+        return np.minimum.accumulate(lightest)
+
+    def _audit_serves(self, target: ev.Targeted) -> bool:
+        """Tell whether the draws so far may count toward a target that was chosen after them."""
+        assert self.frozen is not None
+        then, default = self.audited, self.frozen.default_max_error
+        if target.abstain and (target.max_error or default) < (then.max_error or default):
+            return False
+        terms = attrgetter("limits_error", "min_recall", "abstain")
+        return bool(terms(target) == terms(then))
 
     def _answer(self, event: ev.Answered) -> None:
         question, label = event.question, event.label
@@ -275,6 +338,14 @@ class Log:
                 self.compared[question] = replace(compared, toward=into)
         if self.assumed is not None and self.assumed.positive == label:
             self.assumed = replace(self.assumed, positive=into)
+        if self.offered is not None and self.offered.positive == label:
+            self.offered = replace(self.offered, positive=into)
+        if self.target.abstain or self.target.min_recall.keys() & {label, into}:
+            self.frozen = self.planned = None
+        if label in (sought := dict(self.target.min_recall)):
+            sought[into] = max(sought.pop(label), sought.get(into, Fraction(0)))
+            self.target = replace(self.target, min_recall=sought)
+        self._repredict(label, into)
         self.classes.retire(label, into)
         self._merged_at[into] = self.n_asked
         asked = self.questions
@@ -292,9 +363,14 @@ class Log:
         self.version += 1
         self.concluded = self.refuted = None
         self.classes.retire(label)
+        self._repredict(label, NO_ANSWER)
         reopened = np.flatnonzero(self.questions["answer"] == label)
         self.questions["answer"][reopened] = NO_ANSWER
         self.open.update(reopened.tolist())
         self.examples[self.examples == label] = NO_ANSWER
         if self.frozen is not None and (len(reopened) or label in self.frozen.labels):
             self.frozen = self.planned = None
+
+    def _repredict(self, label: int, instead: int) -> None:
+        if (old := self.predicted) is not None:
+            self.predicted = replace(old, labels=np.where(old.labels == label, instead, old.labels))

@@ -3,20 +3,16 @@
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from askless.classes import is_blank, plain
+from askless.classes import is_blank
 from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.data.views import find_views
-from askless.errors import InputError, suggest
-from askless.events import Targeted
-from askless.premise import Exact
-from askless.shares import Share, parse_share
+from askless.errors import InputError
 from askless.workshop import Additions
 
 Known = Mapping[int, Any] | Iterable[Any]
@@ -35,35 +31,10 @@ def seed(random_state: RandomState) -> int:
     return whole(random_state, "The seed", 0)
 
 
-def target(before: Targeted, max_error: Share | None, confidence: Share | None) -> Targeted:
-    """Return `before` with the parts that are not None changed."""
-    if max_error is not None:
-        before = replace(before, max_error=parse_share(max_error, "max_error"))
-    if confidence is not None:
-        before = replace(before, confidence=parse_share(confidence, "confidence"))
-    return before
-
-
 def class_list(classes: Iterable[Any] | None) -> list[Any]:
     if isinstance(classes, str):
         raise InputError(f"classes is one string. Pass a list: {classes.split(',')}.")
     return [] if classes is None else [value for value in classes if not is_blank(value)]
-
-
-def require_two_classes(exact: Exact | None, classes: list[Any]) -> None:
-    if exact is None:
-        return
-    if not isinstance(exact, Exact):
-        raise InputError(f"exact is {exact!r}. Pass askless.exact.Exact(), with any settings.")
-    names = list(dict.fromkeys(str(plain(value)) for value in classes))
-    if len(names) > 2:
-        raise InputError(
-            f"Exact mode takes two classes, and {len(names)} are named. Ask about one class "
-            "against the rest, or use the main job."
-        )
-    if len(names) == 2 and exact.positive is not None and str(plain(exact.positive)) not in names:
-        cure = suggest(str(exact.positive), names)
-        raise InputError(f"The positive class {exact.positive!r} is not one of the two. {cure}")
 
 
 def require_rows(pool: Pool) -> None:

@@ -34,10 +34,10 @@ class Pacer:
         """Append the next question to the log, or return False if it is time to think."""
         if not self._is_on_course(log):
             return False
-        n_before, self._stamp = log.n_asked, ()
+        n_before, self._stamp = log.n_issued, ()
         for event in self._events:
             log.append(event)
-            if log.n_asked > n_before:
+            if log.n_issued > n_before:
                 self._stamp = _stamp(log)
                 return True
         return False
@@ -57,10 +57,10 @@ class Pacer:
 
     def _is_on_course(self, log: Log) -> bool:
         """A course ends early if anyone else has asked, corrected or frozen anything."""
-        return log.n_asked < self._ends and self._stamp == _stamp(log)
+        return log.n_issued < self._ends and self._stamp == _stamp(log)
 
     def _follow(self, course: Course, log: Log) -> None:
-        self._events, self._ends = course.events(log), log.n_asked + course.length
+        self._events, self._ends = course.events(log), log.n_issued + course.length
         self._stamp = _stamp(log)
 
 
@@ -139,4 +139,4 @@ class BackgroundPacer(Pacer):
 
 
 def _stamp(log: Log) -> tuple[int, ...]:
-    return log.version, log.n_audits, log.n_asked
+    return log.version, log.n_audits, log.n_issued

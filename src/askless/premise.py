@@ -56,8 +56,7 @@ class Exact:
 
 def positive(log: Log) -> int | None:
     """Return the class toward which rows are compared, or None while there is no class."""
-    stated = log.assumed.positive if log.assumed else None
-    return stated if stated in log.classes.values else min(log.classes.values, default=None)
+    return min(log.classes.values, default=None) if log.positive is None else log.positive
 
 
 def classes_at_stake(log: Log) -> list[int]:

@@ -10,8 +10,10 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from askless import premise
-from askless.audit import ledger
+from askless.audit import intervals, ledger
 from askless.audit.forecast import Forecast
+from askless.audit.intervals import Interval
+from askless.audit.recall import RecallEvidence
 from askless.data.columns import FEATURE_ROLES, Columns
 from askless.events import Kind
 from askless.log import Log
@@ -20,6 +22,22 @@ from askless.targets import USUAL_MAX_ERROR
 
 _TARGETS = tuple(Fraction(n, 100) for n in (10, 5, 2, 1))
 _MIN_ANSWERS_TO_ADVISE = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sought:
+    """A class with a recall target, of which `n_found` members have been confirmed.
+
+    `bound` is the recall that can be promised. `least_checked` is the share of the other rows that
+    must be checked even after a perfect model, if there are no more members than are known of.
+    """
+
+    label: Any
+    min_recall: float
+    n_found: int
+    n_members: int
+    bound: float
+    least_checked: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,12 +50,19 @@ class Progress:
         While teaching, the model's own guess at the share of wrong labels. It is not certified.
     bound
         From the audit on, a share of wrong labels that can be promised.
+    interval
+        From the audit on, where that share lies, counting any labels that are withheld.
+    sought
+        The classes with a recall target. If that is the only target, `max_error` is None.
+    n_certified
+        When abstaining, the rows whose labels would be delivered now.
     n_left
         A forecast of the answers left, or None while there is nothing to base one on.
     forecasts
         The same for several values of `max_error`, the loosest first.
     is_searching
         Only one class has been seen, and the default target cannot be met until there is another.
+        Or no member has been seen of a class that is sought.
     is_dear
         The target is forecast to take many more answers.
     confused
@@ -50,11 +75,14 @@ class Progress:
     n_rows: int
     n_answers: int
     n_comparisons: int = 0
-    max_error: float
+    max_error: float | None
     confidence: float
     max_answers: int | None
     estimate: float | None = None
     bound: float | None = None
+    interval: Interval | None = None
+    sought: tuple[Sought, ...] = ()
+    n_certified: int | None = None
     n_left: int | None = None
     forecasts: tuple[tuple[float, int], ...] = ()
     is_searching: bool = False
@@ -73,7 +101,7 @@ class Gauge:
         self._totals: dict[Fraction, float] = {}  # Questions in all, by target.
 
     def read(self, log: Log, latest: Forecast | None, budget: int | None, done: bool) -> Progress:
-        step = log.n_audits, ledger.n_steps(log)
+        step = log.n_audits, ledger.n_shown(log)
         is_held = log.frozen is not None and self._step == step
         if latest is not self._forecast and (self._forecast is None or not is_held):
             self._forecast, self._totals = latest, {}
@@ -84,9 +112,18 @@ class Gauge:
         if done:
             return progress
         has_begun = log.n_answers >= _MIN_ANSWERS_TO_ADVISE
-        progress = replace(progress, is_searching=has_begun and ledger.max_error(log) == 0)
+        is_searching = ledger.max_error(log) == 0 or not all(x.n_found for x in progress.sought)
+        progress = replace(progress, is_searching=has_begun and is_searching)
         if (forecast := self._forecast) is None:
             return progress
+        if log.target.abstain and budget:
+            return replace(progress, n_left=_within(log.n_rows - log.n_answered, log, budget))
+        if forecast.audit.sought is not None:
+            typical = forecast.typical
+            total = forecast.n_asked + typical.cost(typical.audit.standing.allowed)
+            return replace(
+                progress, n_left=_within(max(1, round(total) - log.n_answered), log, budget)
+            )
 
         targets = sorted({*_TARGETS, max_error}, reverse=True)
         left = {target: self._n_left(log, forecast, target) for target in targets}
@@ -106,11 +143,11 @@ class Gauge:
 
     def _max_error(self, log: Log, done: bool) -> Fraction:
         """Until a freeze settles the default target, show the one that the model implies."""
-        if done or log.frozen is not None or log.target.max_error is not None:
+        if done or log.frozen is not None or not log.target.is_default:
             return ledger.max_error(log)
-        if self._forecast is None:
+        if self._forecast is None or log.target.abstain:
             return USUAL_MAX_ERROR
-        implied = Fraction(self._forecast.audit.standing.allowed, log.n_rows)
+        implied = Fraction(int(self._forecast.audit.standing.allowed), log.n_rows)
         is_usual = implied + Fraction(1, log.n_rows) > USUAL_MAX_ERROR
         return USUAL_MAX_ERROR if is_usual else implied
 
@@ -150,27 +187,40 @@ def exact_progress(log: Log, columns: Columns, budget: int | None, done: bool) -
 
 def _so_far(log: Log, max_error: Fraction, budget: int | None, done: bool) -> Progress:
     """Return all but the forecasts."""
-    confidence, bound = log.target.confidence, None
-    if done:
-        bound = float(ledger.gather(log).bound(confidence))
-    elif log.frozen is not None:
-        bound = float(ledger.shown_bound(log, confidence))
+    confidence, n_shown = log.target.confidence, None if done else ledger.n_shown(log)
+    is_audited = done or log.frozen is not None
     return Progress(
         phase="done" if done else "teaching" if log.frozen is None else "auditing",
         n_rows=log.n_rows,
         n_answers=log.n_answers,
         n_comparisons=log.n_comparisons,
-        max_error=float(max_error),
+        max_error=float(max_error) if log.target.limits_error else None,
         confidence=float(confidence),
         max_answers=budget,
-        bound=bound,
+        bound=float(ledger.bound(log, confidence, n_shown)) if is_audited else None,
+        interval=intervals.error(log, n_shown) if log.frozen is not None else None,
+        sought=tuple(_sought(each, confidence) for each in ledger.gather_recall(log, n_shown)),
+        n_certified=ledger.gather(log, n_shown).n_labelled if log.target.abstain else None,
         n_left=0 if done else None,
         finding=premise.finding(log),
     )
 
 
+def _sought(evidence: RecallEvidence, confidence: Fraction) -> Sought:
+    # One miss too many must escape the draws, and each does with the chance of not being drawn.
+    n_too_many = math.floor(evidence.allowed) + 1
+    return Sought(
+        label=evidence.label,
+        min_recall=float(evidence.min_recall),
+        n_found=evidence.n_confirmed,
+        n_members=evidence.n_confirmed + evidence.n_unconfirmed,
+        bound=float(evidence.bound(confidence)),
+        least_checked=1 - float(1 - confidence) ** (1 / n_too_many),
+    )
+
+
 def _within(n_left: int, log: Log, budget: int | None) -> int:
-    return min(n_left, budget - log.n_answers - log.n_comparisons if budget else log.n_rows)
+    return min(n_left, budget - log.n_told if budget else log.n_rows)
 
 
 def _most_confused(log: Log) -> tuple[Any, Any] | None:

@@ -14,6 +14,7 @@ from askless.classes import NO_ANSWER
 from askless.comparisons import ANSWERS, is_comparison, verdict_for
 from askless.data.images import CHECKSUM, FOLDER
 from askless.data.pool import Pool
+from askless.data.tables import find_column
 from askless.errors import InputError
 from askless.events import Answered, Asked, Kind
 from askless.log import Log
@@ -70,6 +71,8 @@ class Questions:
     def __init__(self, pool: Pool, opened: Opened) -> None:
         self._pool, self._order, self._first_id = pool, opened.order, opened.first_id
         self._row_at = opened.row_at
+        hints = [pool.names[find_column(pool.names, name)] for name in opened.choices.hints]
+        self.hidden = frozenset([CHECKSUM, FOLDER, *hints])
 
     def at(self, log: Log, place: int) -> Question:
         position, *other = self._order[log.rows_of(place)].tolist()
@@ -81,7 +84,7 @@ class Questions:
 
     def _values(self, position: int) -> dict[str, Any]:
         cells = self._pool.values(position)
-        return {name: cell for name, cell in cells.items() if name not in (CHECKSUM, FOLDER)}
+        return {name: cell for name, cell in cells.items() if name not in self.hidden}
 
     def place_of(self, log: Log, question: Question | int) -> int:
         number = question.id if isinstance(question, Question) else question

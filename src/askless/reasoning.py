@@ -27,7 +27,7 @@ def columns_in_use(pool: Pool, columns: Columns) -> Columns:
 
     A column that the rule ignores costs a few questions. One that is left out costs wrong proofs.
     """
-    roles = list(columns.roles)
+    roles = [Role.IGNORED if role is Role.IMAGE else role for role in columns.roles]
     for i in columns.having(Role.IDENTIFIER):
         values = pool.numbers(i)
         if values is not None and np.isfinite(values).all() and frame.is_unrounded(values):

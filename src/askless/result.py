@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from askless import options, premise
+from askless import believing, options, premise
 from askless.arrays import Floats, Ints, Mask
-from askless.audit import ledger
+from askless.audit import intervals, ledger
 from askless.audit.certificate import Certificate, promise
 from askless.audit.evidence import Evidence
+from askless.audit.intervals import Interval
 from askless.classes import CANNOT_TELL
 from askless.data.featurizer import Featurizer
 from askless.data.pool import Pool, load
@@ -25,7 +26,7 @@ from askless.questions import Questions, Record
 from askless.reasoning import Reasoner
 from askless.shares import percent
 from askless.targets import default_max_error
-from askless.workshop import Workshop, lessons
+from askless.workshop import Workshop
 
 
 class Stop(StrEnum):
@@ -92,7 +93,9 @@ class Model:
 
     @cached_property
     def _fitted(self) -> tuple[Featurizer, Blend]:
-        rows, answers = lessons(self._job.log)
+        rows, answers = believing.lessons(self._job.log)
+        if not self._job.workshop.has_features:
+            raise AsklessError("This job had only predictions, so there is no model for new rows.")
         if not (answers >= 0).any():
             raise AsklessError("There is no model yet. Answer at least one question with a class.")
         tools = self._job.workshop.tools_for_new_rows()
@@ -109,7 +112,8 @@ class Result:
     labels
         The user's own class values, and None where `source` is "unsure".
     source
-        Where each label came from: "expert", "model", "proved" or "unsure".
+        Where each label came from: "expert", "model", "proved" or "unsure". Predictions that were
+        given count as the model's. Rows that the job abstains on are unsure.
     confidence
         The model's own belief in each label, which is not certified. 1 for the expert's.
     n_answers
@@ -124,6 +128,8 @@ class Result:
         The promise, or None if the target has not been met.
     bound
         The share of wrong labels that can be promised as things stand, target met or not.
+    recall
+        For each class in `min_recall`, the recall that can be promised as things stand.
     evidence
         The draws behind `bound`.
     """
@@ -137,8 +143,9 @@ class Result:
     cost: float
     finding: str
     stopped: Stop
-    max_error: float
+    max_error: float | None
     bound: float
+    recall: dict[Any, float]
     certificate: Certificate | None
     evidence: Evidence
     model: Model
@@ -149,6 +156,23 @@ class Result:
         """The expert's labels by row, in the form that `answers=` takes."""
         rows = np.flatnonzero(self.source == "expert")
         return dict(zip(rows.tolist(), self.labels[rows].tolist(), strict=True))
+
+    @property
+    def n_abstained(self) -> int:
+        """The rows left unsure by `abstain`, and not by the expert."""
+        log = self.job.log
+        return log.n_rows - log.n_unsure - self.evidence.n_labelled if log.target.abstain else 0
+
+    @cached_property
+    def error_interval(self) -> Interval:
+        """Where the share of wrong labels lies, counting those that `abstain` withholds."""
+        return intervals.error(self.job.log)
+
+    @cached_property
+    def shares(self) -> dict[Any, Interval]:
+        """Where each class's true share of the rows lies. Each interval holds by itself."""
+        log = self.job.log
+        return {log.classes.values[i]: share for i, share in intervals.class_shares(log).items()}
 
     @property
     def contradiction(self) -> list[Record]:
@@ -168,11 +192,18 @@ class Result:
 
     def _promise(self) -> str:
         if self.certificate is not None:
-            return str(self.certificate)
+            left = f" The other {self.n_abstained:,} rows are left unsure." * bool(self.n_abstained)
+            return f"{self.certificate}{left}"
         if not self.evidence.n_labelled:
             return "No row has a label, because no answer has named a class."
-        holds = promise(self.bound, self.job.log.target.confidence, self.evidence.n_labelled)
-        return f"The target of {percent(self.max_error)} has not been met. {holds}"
+        bound, confidence = self.bound, self.job.log.target.confidence
+        if self.max_error is None:
+            return f"The target has not been met. {promise(None, confidence, None, self.recall)}"
+        holds = promise(bound, confidence, self.evidence.n_labelled, self.recall)
+        target = (
+            "The targets have" if self.recall else f"The target of {percent(self.max_error)} has"
+        )
+        return f"{target} not been met. {holds}"
 
     def __repr__(self) -> str:
         compared = f" and {self.n_comparisons:,} comparisons" if self.n_comparisons else ""
@@ -195,18 +226,19 @@ def deliver(job: Job, stopped: Stop) -> Result:
     elif log.is_exact and log.knows_a_class:
         ids, confidence, is_proved = _by_the_rule(job)
         source[is_proved] = "proved"
-    elif log.knows_a_class and log.n_answered < log.n_rows:
-        belief = job.workshop.tools().believe(log)
+    elif log.has_labels and log.n_answered < log.n_rows and not log.target.abstain:
+        belief = believing.revise(believing.believe(log, job.workshop), log)
         ids, confidence = belief.labels, 1 - belief.doubt.astype(float)
     else:
         ids, confidence = np.full(log.n_rows, CANNOT_TELL), np.empty(log.n_rows)
     rows, answers = log.answers()
+    ids[ledger.withheld(log)] = CANNOT_TELL
     ids[rows], confidence[rows], source[rows] = answers, 1.0, "expert"
     confidence[ids < 0], source[ids < 0] = np.nan, "unsure"
 
     evidence, certificate = ledger.gather(log), ledger.certificate(log)
-    max_error = ledger.max_error(log)
-    if certificate is None and log.frozen is None and log.target.max_error is None:
+    max_error, level = ledger.max_error(log), log.target.confidence
+    if certificate is None and log.frozen is None and log.target.is_default:
         max_error = default_max_error(ids, log.n_rows)  # What a freeze would settle on now.
     as_input = job.opened.row_at
     return Result(
@@ -219,8 +251,9 @@ def deliver(job: Job, stopped: Stop) -> Result:
         cost=log.cost,
         finding=premise.finding(log),
         stopped=stopped,
-        max_error=float(max_error),
-        bound=float(evidence.bound(log.target.confidence)),
+        max_error=float(max_error) if log.target.limits_error else None,
+        bound=float(ledger.bound(log, level)),
+        recall={each.label: float(each.bound(level)) for each in ledger.gather_recall(log)},
         certificate=certificate,
         evidence=evidence,
         model=Model(job),

@@ -10,11 +10,12 @@ from askless.classes import plain
 from askless.data.columns import Names
 from askless.data.encoder import OnProgress
 from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
-from askless.labeler import Labeler, PathLike
+from askless.labeler import Labeler
 from askless.options import Known, RandomState
 from askless.questions import Question
 from askless.result import Result, Stop
 from askless.shares import Share
+from askless.starting import PathLike
 
 Expert = Callable[[int], Any]
 Compare = Callable[[int, int], Any]
@@ -51,6 +52,13 @@ def label(
     classes: Iterable[Hashable] | None = None,
     max_error: Share | None = None,
     confidence: Share | None = None,
+    min_recall: Mapping[Any, Share] | None = None,
+    abstain: bool | None = None,
+    predictions: Any = None,
+    scores: Any = None,
+    compare: Compare | None = None,
+    compare_cost: float | None = None,
+    positive: Hashable | None = None,
     answers: Known | None = None,
     max_answers: int | None = None,
     use: Names | Mapping[str, str] = (),
@@ -68,7 +76,8 @@ def label(
     """Label every row of `data`, asking `expert` as little as the promise allows.
 
     `expert(row)` takes a position in `data`, and returns that row's class or `askless.UNSURE`.
-    The options are those of `Labeler`. Ctrl-C returns the labels so far, with the bound that holds.
+    `compare(i, j)` is true when row `i` leans at least as far toward the class `positive` as row `j`.
+    The other options are those of `Labeler`. Ctrl-C returns the labels so far, with the bound that holds.
 
     Raises
     ------
@@ -84,11 +93,22 @@ def label(
     """
     if not callable(expert):
         raise InputError("expert must be a function from a row's position to its class.")
+    if not callable(compare) and (compare is not None or compare_cost is not None):
+        raise InputError(
+            "Comparisons need compare=, a function from two rows' positions to a bool."
+        )
     labeler = Labeler(
         data,
         classes=classes,
         max_error=max_error,
         confidence=confidence,
+        min_recall=min_recall,
+        abstain=abstain,
+        predictions=predictions,
+        scores=scores,
+        compare=compare is not None,
+        compare_cost=compare_cost,
+        positive=positive,
         answers=answers,
         max_answers=max_answers,
         use=use,
@@ -103,7 +123,7 @@ def label(
         random_state=random_state,
         on_progress=on_progress,
     )
-    return finish(labeler, expert, on_progress)
+    return finish(labeler, expert, on_progress, compare=compare)
 
 
 def finish(
@@ -118,6 +138,9 @@ def finish(
     try:
         while questions := labeler.ask():
             (question,) = questions
+            if compare is not None and labeler.positive is None:
+                for value in labeler.classes[:2]:  # Before more answers are spent.
+                    _is_positive(value, None)
             put = _call_for(question, expert, compare, labeler.positive)
             try:
                 labeler.tell(question, put())
@@ -148,17 +171,18 @@ def _call_for(
         return partial(expert, question.row)
     if compare is None:
         raise InputError(
-            "This job is in exact mode and asks comparisons. Carry on with askless.exact.label, "
-            "which asks only labels unless it is given compare=."
-        )
-    if positive is None:
-        is_upright = _SIGNS.get(str(plain(question.toward)).lower())
-    else:
-        is_upright = question.toward == positive
-    if is_upright is None:
-        raise InputError(
-            f"One class is {question.toward!r}, so it is not plain toward which class compare "
-            "leans. Name that class with positive=."
+            "This job asks comparisons. Pass compare=, or carry on with askless.label (in exact "
+            "mode, askless.exact.label), which asks only labels unless it is given one."
         )
     rows = question.row, question.other
-    return partial(compare, *(rows if is_upright else rows[::-1]))
+    return partial(compare, *(rows if _is_positive(question.toward, positive) else rows[::-1]))
+
+
+def _is_positive(value: Any, positive: Any) -> bool:
+    is_positive = _SIGNS.get(str(plain(value)).lower()) if positive is None else value == positive
+    if is_positive is None:
+        raise InputError(
+            f"One class is {value!r}, so it is not plain toward which class compare leans. Name "
+            "that class with positive=."
+        )
+    return bool(is_positive)

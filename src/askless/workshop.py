@@ -12,12 +12,12 @@ from askless import __version__
 from askless.arrays import Ints
 from askless.data import hub
 from askless.data.cache import Cache
+from askless.data.columns import FEATURE_ROLES
 from askless.data.encoder import OnProgress
 from askless.data.features import Features
 from askless.data.featurizer import Featurizer
+from askless.data.images import CHECKSUM
 from askless.data.pool import Pool
-from askless.log import Log
-from askless.models.belief import Belief
 from askless.models.learner import Learner
 from askless.models.members import Roster
 from askless.project.opening import Opened
@@ -42,11 +42,6 @@ class Tools:
     copies: Ints
     featurizer: Featurizer | None  # It is not cached, since only new rows need it.
 
-    def believe(self, log: Log) -> Belief:
-        """Fit on every answer in the log. This has no effect on later questions."""
-        rows, answers = lessons(log)
-        return Belief(self.learner.fit(rows, answers), rows, answers, self.copies, log.n_rows)
-
 
 class Workshop:
     def __init__(
@@ -61,8 +56,13 @@ class Workshop:
         self._pool, self._opened, self._seed, self.cache = pool, opened, seed, cache
         self._additions, self._on_progress = additions, on_progress
         self._tools: Tools | None = None
+        # Predictions can be certified with nothing else to learn from.
+        is_bare = additions.features is None and not opened.columns.having(*FEATURE_ROLES)
+        self.has_features = opened.choices.predictions is None or not is_bare
         self._lock = threading.Lock()
         rows = b"" if opened.hashes is None else opened.hashes.tobytes()
+        if rows and CHECKSUM in pool.names:  # A project may be older than its images.
+            rows += "".join(pool.cells[CHECKSUM].take(opened.order).to_pylist()).encode()
         recipe = (
             *(__version__, _RECIPE, seed, hub.version(opened.choices.encoder), pool.notation),
             *(opened.columns, opened.examples, additions.views),
@@ -74,7 +74,7 @@ class Workshop:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._tools) or self._saved(peek=True) is not None
+        return bool(self._tools) or not self.has_features or self._saved(peek=True) is not None
 
     def tools(self) -> Tools:
         with self._lock:
@@ -113,17 +113,6 @@ class Workshop:
         features = Features.from_arrays(saved)
         roster = Roster(features, self._seed, self._additions.estimator, saved["smooth"])
         return Tools(Learner(roster), saved["copies"], None)
-
-
-def lessons(log: Log) -> tuple[Ints, Ints]:
-    """Return the rows and answers to fit on, with those known beforehand in no particular order.
-
-    Members learn from the first so many, and labels that a user brings may be sorted by class.
-    """
-    rows, answers = log.lessons()
-    order = np.arange(len(rows))
-    np.random.default_rng(0).shuffle(order[: len(rows) - log.n_answers])
-    return rows[order], answers[order]
 
 
 def _typical(own: Any, n_rows: int) -> Any:

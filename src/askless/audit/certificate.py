@@ -1,91 +1,123 @@
 """A promise together with the evidence for it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 
-from askless.audit.evidence import DRAW, Evidence
+from askless.audit.evidence import DRAW, LOSS, Evidence
+from askless.audit.recall import RecallEvidence
 from askless.shares import percent
 
-_COUNTS = ("n_labelled", "n_unanswered", "n_found")
+_CLAIMS = ("max_error", "bound", "confidence", "n_retracted")
+_FRACTIONS = ("share_of_delta", "min_recall")
 
 
 def promise(
-    share: Fraction | float, confidence: Fraction | float, n_labels: int | None = None
+    share: Fraction | float | None,
+    confidence: Fraction | float,
+    n_labels: int | None = None,
+    recall: dict[Any, Any] | None = None,
 ) -> str:
-    """Put a bound into one plain sentence."""
+    """Put a bound on the error, on each class's `recall`, or on both, into one plain sentence."""
     which = "the" if n_labels is None else f"these {n_labels:,}"
-    return (
-        f"With {percent(confidence, math.floor)} confidence, at most {percent(share)} of {which} "
-        "labels differ from what the expert would have answered."
-    )
+    claims = [
+        f"at least {percent(least, math.floor)} of the rows that the expert would call “{label}” "
+        "are labelled so"
+        for label, least in (recall or {}).items()
+    ]
+    if share is not None:
+        claims.append(
+            f"at most {percent(share)} of {which} labels differ from what the expert would have "
+            "answered"
+        )
+    return f"With {percent(confidence, math.floor)} confidence, {', and '.join(claims)}."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Certificate:
-    """With `confidence`, at most `max_error` of the labels differ from the expert's.
+    """With `confidence`, at most `max_error` of the labels are wrong, and `min_recall` holds.
 
     Attributes
     ----------
     max_error
-        The target.
+        The target, or None if only recall is promised.
     bound
         The smallest share that the same evidence supports. It is at most `max_error`.
     n_retracted
         Answers that disagreed with a frozen label and were then corrected to agree.
-    evidence
+    evidence, recall
         The draws and counts from which `verify` works everything out again.
     """
 
-    max_error: float
+    max_error: float | None
     bound: float
     confidence: float
     n_retracted: int
     evidence: Evidence = field(repr=False)
+    recall: tuple[RecallEvidence, ...] = field(default=(), repr=False)
+
+    @property
+    def min_recall(self) -> dict[Any, float]:
+        """For each class that was sought, the share of it that is promised to be labelled so."""
+        return {recall.label: float(recall.min_recall) for recall in self.recall}
 
     def __str__(self) -> str:
-        return promise(self.max_error, self.confidence, self.evidence.n_labelled)
+        return promise(self.max_error, self.confidence, self.evidence.n_labelled, self.min_recall)
 
     def verify(self) -> bool:
-        """Check the bound and the target against the draws, with no data and no model."""
-        draws, confidence = self.evidence.draws, Fraction(str(self.confidence))
-        bets, chances = draws["bet"], draws["chance"]
-        well_formed = (
+        """Check the bound and the targets against the draws, with no data and no model."""
+        confidence = Fraction(str(self.confidence))
+        parts: list[Evidence | RecallEvidence] = [self.evidence, *self.recall]
+        promised = parts[self.max_error is None :]
+        return (
             0 < confidence < 1
-            and 0 < self.evidence.share_of_delta <= 1
-            and len(np.unique(draws["row"])) == len(draws)
-            and np.all((bets >= 0) & (bets < chances) & (chances <= 1))
-            and np.all(np.diff(draws["wrong_before"]) >= draws["wrong"][:-1])
+            and 0 < sum(part.share_of_delta for part in promised) <= 1
+            and all(map(_is_well_formed, parts))
+            and float(self.evidence.bound(confidence)) <= self.bound
+            and (self.max_error is None or self.bound <= self.max_error)
+            and all(part.shows_at_most(part.allowed, confidence) for part in self.recall)
         )
-        if not well_formed:
-            return False
-        return float(self.evidence.bound(confidence)) <= self.bound <= self.max_error
 
     def to_dict(self) -> dict[str, Any]:
         """Return the whole certificate as values that JSON can hold."""
-        return {
-            "max_error": self.max_error,
-            "bound": self.bound,
-            "confidence": self.confidence,
-            "n_retracted": self.n_retracted,
-            **{name: getattr(self.evidence, name) for name in _COUNTS},
-            "share_of_delta": str(self.evidence.share_of_delta),
-            "draws": {name: self.evidence.draws[name].tolist() for name in DRAW.names or ()},
-        }
+        claims = {name: getattr(self, name) for name in _CLAIMS}
+        return {**claims, **_stored(self.evidence), "recall": list(map(_stored, self.recall))}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Rebuild a certificate from `to_dict`. Call `verify` to check it."""
-        draws = np.empty(len(stored["draws"]["row"]), DRAW)
-        for name in DRAW.names or ():
-            draws[name] = stored["draws"][name]
-        evidence = Evidence(
-            share_of_delta=Fraction(stored["share_of_delta"]),
-            draws=draws,
-            **{name: stored[name] for name in _COUNTS},
+        return cls(
+            **{name: stored[name] for name in _CLAIMS},
+            evidence=_restored(Evidence, stored, DRAW),
+            recall=tuple(_restored(RecallEvidence, x, LOSS) for x in stored.get("recall", ())),
         )
-        claims = ("max_error", "bound", "confidence", "n_retracted")
-        return cls(evidence=evidence, **{name: stored[name] for name in claims})
+
+
+def _is_well_formed(part: Evidence | RecallEvidence) -> bool:
+    draws = part.draws
+    bets, chances, losses = draws["bet"], draws["chance"], draws["wrong"]
+    return bool(
+        0 < part.share_of_delta <= 1
+        and len(np.unique(draws["row"])) == len(draws)
+        and np.all((bets >= 0) & (bets < chances) & (chances <= 1))
+        and np.all((losses >= 0) & (losses <= 1))
+        and np.all(np.diff(draws["wrong_before"]) >= losses[:-1] - 1e-9)
+    )
+
+
+def _stored(part: Evidence | RecallEvidence) -> dict[str, Any]:
+    stored = {each.name: getattr(part, each.name) for each in fields(part)}
+    stored |= {name: str(stored[name]) for name in _FRACTIONS if name in stored}
+    return stored | {"draws": {name: part.draws[name].tolist() for name in DRAW.names or ()}}
+
+
+def _restored(kind: Any, stored: dict[str, Any], dtype: np.dtype) -> Any:
+    values = {each.name: stored[each.name] for each in fields(kind)}
+    values |= {name: Fraction(values[name]) for name in _FRACTIONS if name in values}
+    values["draws"] = draws = np.empty(len(stored["draws"]["row"]), dtype)
+    for name in dtype.names or ():
+        draws[name] = stored["draws"][name]
+    return kind(**values)

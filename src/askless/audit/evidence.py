@@ -9,6 +9,8 @@ asked before draw t. Draw t picks a row never yet asked with probability q_t, an
 is a nonnegative martingale at the true K. By Ville's inequality it ever reaches 1/δ with
 probability at most δ. E grows with K, so once E(k) >= 1/δ, every K >= k is ruled out.
 
+All of this holds as well if each row has a loss of at most 1, and K, f_t and q_t Z_t sum losses.
+
 References
 ----------
 Shekhar et al. (2023), "Risk-limiting financial audits via weighted sampling without replacement".
@@ -16,6 +18,7 @@ Shekhar et al. (2023), "Risk-limiting financial audits via weighted sampling wit
 
 import bisect
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -33,6 +36,27 @@ DRAW = np.dtype(
     ],
     align=True,
 )
+LOSS = np.dtype([*DRAW.descr[:3], ("wrong", np.float64), ("wrong_before", np.float64)])
+
+
+def log_wealth(draws: np.ndarray, total: float) -> Floats:
+    """Return log E(`total`) after each of the `draws`, which are records of type DRAW or LOSS."""
+    bet = draws["bet"]
+    staked = bet * draws["wrong"] / draws["chance"]
+    # A denominator of 0 or less would need more wrong rows than there were rows left.
+    with np.errstate(divide="ignore"):
+        expected = np.minimum(bet * (total - draws["wrong_before"]), 1)
+        return np.cumsum(np.log1p(-staked) - np.log1p(-expected))
+
+
+def rules_out(draws: np.ndarray, total: float, delta: Fraction) -> bool:
+    """Tell whether the draws show that K < `total`. That is false with chance at most `delta`."""
+    return bool(log_wealth(draws, total).max(initial=0) >= -math.log(delta))
+
+
+def least(candidates: range, is_shown: Callable[[int], bool]) -> int:
+    """Return the first candidate that is shown, given that all later ones are, or else the last."""
+    return candidates[bisect.bisect_left(candidates[:-1], True, key=is_shown)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -55,21 +79,16 @@ class Evidence:
 
     def log_wealth(self, n_wrong: int) -> Floats:
         """Return log E after each draw, against "more than `n_wrong` labels are still wrong"."""
-        bet = self.draws["bet"]
-        unseen = self.n_found + n_wrong + 1 - self.draws["wrong_before"]
-        staked = bet * self.draws["wrong"] / self.draws["chance"]
-        # A denominator of 0 or less would need more wrong rows than there were rows left.
-        with np.errstate(divide="ignore"):
-            return np.cumsum(np.log1p(-staked) - np.log1p(-np.minimum(bet * unseen, 1)))
+        return log_wealth(self.draws, self.n_found + n_wrong + 1)
 
     def shows_at_most(self, n_wrong: int, confidence: Fraction) -> bool:
         """Tell whether at most `n_wrong` delivered labels are wrong, with that confidence."""
         if self.n_unanswered <= n_wrong:
             return True
-        return bool(self.log_wealth(n_wrong).max(initial=0) >= self.threshold(confidence))
+        delta = (1 - confidence) * self.share_of_delta
+        return rules_out(self.draws, self.n_found + n_wrong + 1, delta)
 
     def bound(self, confidence: Fraction) -> Fraction:
         """Return the smallest share of wrong labels that can be promised now."""
-        counts = range(self.n_unanswered + 1)
-        n_wrong = bisect.bisect_left(counts, True, key=lambda n: self.shows_at_most(n, confidence))
+        n_wrong = least(range(self.n_unanswered + 1), lambda n: self.shows_at_most(n, confidence))
         return Fraction(n_wrong, self.n_labelled) if self.n_labelled else Fraction(1)

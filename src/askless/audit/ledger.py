@@ -1,13 +1,16 @@
-"""What the log proves: the evidence in it, and the target that it must meet."""
+"""What the log proves: the evidence in it, and the targets that it must meet."""
 
 from fractions import Fraction
 
 import numpy as np
 
+from askless.arrays import Floats, Ints, Mask
+from askless.audit import subsets
 from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
+from askless.audit.recall import RecallEvidence, false_member_loss
+from askless.audit.tally import is_wrong, share_of_delta, tally, unanswered_labels
 from askless.classes import NO_ANSWER
-from askless.events import Kind
 from askless.log import Log
 from askless.targets import default_max_error
 
@@ -15,35 +18,54 @@ STEP = 10
 
 
 def gather(log: Log, n_questions: int | None = None) -> Evidence:
-    """Collect the evidence of the latest audit, or of its first `n_questions` alone.
+    """Collect the evidence about the labels to be delivered, perhaps from a part of the audit."""
+    if log.target.abstain:
+        return subsets.largest(log, max_error(log), n_questions)[1]
+    return about_all_rows(log, n_questions)
 
-    Earlier audits' draws never count again.
-    """
-    draws, n_found, share = np.empty(0, DRAW), 0, Fraction(1)
-    if log.frozen is not None:
-        share = log.frozen.share_of_delta
-        # A wrong label answered before the audit adds one both to `found` and to every f_t, which
-        # cancels. A question left open before it adds to f_t alone.
-        open_before = sum(question < log.n_before_audit for question in log.open)
-        asked = log.questions[log.n_before_audit :][:n_questions]
-        is_open = asked["answer"] == NO_ANSWER
-        differs = asked["answer"] != log.frozen.labels[asked["row"]]
-        wrong = differs | asked["blurred"]  # An open question differs from every label.
-        n_found = int(np.count_nonzero(differs & ~is_open))
-        drawn = np.flatnonzero(asked["kind"] == Kind.DRAW)
-        draws = np.empty(len(drawn), DRAW)
-        for field in ("row", "chance", "bet"):
-            draws[field] = asked[field][drawn]
-        draws["wrong"] = wrong[drawn]
-        draws["wrong_before"] = open_before + (np.cumsum(wrong) - wrong)[drawn]
-    has_labels = log.frozen is not None or log.knows_a_class
+
+def about_all_rows(log: Log, n_questions: int | None = None) -> Evidence:
+    scored = tally(log, is_wrong, n_questions, DRAW)
+    n_sharing = log.target.n_targets if log.target.limits_error else 1
     return Evidence(
-        n_labelled=log.n_rows - log.n_unsure if has_labels else 0,
+        n_labelled=log.n_rows - log.n_unsure if log.has_labels else 0,
         n_unanswered=log.n_rows - log.n_answered,
-        n_found=n_found,
-        share_of_delta=share,
-        draws=draws,
+        n_found=int(scored.found),
+        share_of_delta=share_of_delta(log) / n_sharing,
+        draws=scored.draws,
     )
+
+
+def gather_recall(log: Log, n_questions: int | None = None) -> list[RecallEvidence]:
+    """Collect the evidence for each class that is sought."""
+    return [_recall(log, label, n_questions) for label in log.target.min_recall]
+
+
+def _recall(log: Log, label: int, n_questions: int | None) -> RecallEvidence:
+    kappa = float(false_member_loss(log.target.min_recall[label]))
+
+    def loss(asked: np.ndarray, frozen: Ints) -> Floats:
+        is_member, is_open = asked["answer"] == label, asked["answer"] == NO_ANSWER
+        return np.asarray(np.where(frozen == label, kappa * ~is_member, is_member | is_open))
+
+    scored, n_unconfirmed = tally(log, loss, n_questions), int(unanswered_labels(log)[label])
+    return RecallEvidence(
+        label=log.classes.values[label],
+        min_recall=log.target.min_recall[label],
+        n_confirmed=int(np.count_nonzero(log.questions["answer"] == label)),
+        n_unconfirmed=n_unconfirmed,
+        n_others=log.n_rows - log.n_answered - n_unconfirmed,
+        found=scored.found,
+        share_of_delta=share_of_delta(log) / log.target.n_targets,
+        draws=scored.draws,
+    )
+
+
+def withheld(log: Log) -> Mask:
+    """Mark the rows that are left without a label because the job abstains on them."""
+    if not log.target.abstain:
+        return np.zeros(log.n_rows, bool)
+    return subsets.withheld(log, subsets.largest(log, max_error(log))[0])
 
 
 def count_retracted(log: Log) -> int:
@@ -54,40 +76,62 @@ def count_retracted(log: Log) -> int:
     return int(np.count_nonzero(asked["answer"] == log.frozen.labels[asked["row"]]))
 
 
+def bound(log: Log, confidence: Fraction, n_questions: int | None = None) -> Fraction:
+    """Return the smallest share of wrong labels that can be promised."""
+    evidence = gather(log, n_questions)
+    if log.target.abstain and evidence.n_unanswered:
+        return max_error(log)  # The subset was chosen for that share, and for no smaller one.
+    return evidence.bound(confidence)
+
+
 def shown_bound(log: Log, confidence: Fraction) -> Fraction:
-    """Return the bound from whole steps of the audit, so that it never shows one answer's fate."""
-    return gather(log, n_steps(log) * STEP).bound(confidence)
+    return bound(log, confidence, n_shown(log))
 
 
-def n_steps(log: Log) -> int:
-    return max(0, log.n_answered - log.n_before_audit) // STEP
+def n_shown(log: Log) -> int:
+    """Return the audit's questions in whole steps, so that no figure shows one answer's fate."""
+    return max(0, log.n_answered - log.n_before_audit) // STEP * STEP
 
 
 def max_error(log: Log) -> Fraction:
     """Return the target in force. Until a freeze settles the default, only answers count for it."""
-    if log.target.max_error is not None:
-        return log.target.max_error
+    if not log.target.is_default:
+        return log.target.max_error or Fraction(1)
     if log.frozen is not None:
         return log.frozen.default_max_error
     return default_max_error(log.questions["answer"], log.n_rows)
 
 
 def is_certified(log: Log) -> bool:
-    """Tell whether the promise holds for the labels that the log would deliver now."""
-    evidence = gather(log)
-    allowed = evidence.allowed(max_error(log))
-    return evidence.n_labelled > 0 and evidence.shows_at_most(allowed, log.target.confidence)
+    """Tell whether every target holds for the labels that the log would deliver now."""
+    evidence, confidence = gather(log), log.target.confidence
+    return (
+        evidence.n_labelled > 0
+        and evidence.shows_at_most(evidence.allowed(max_error(log)), confidence)
+        and all(recall.shows_at_most(recall.allowed, confidence) for recall in gather_recall(log))
+    )
+
+
+def is_complete(log: Log) -> bool:
+    """Tell whether they hold with no row abstained on."""
+    if not log.target.abstain:
+        return is_certified(log)
+    whole = about_all_rows(
+        log
+    )  # With all of δ. It is quick, and must pass if the last subset does.
+    is_possible = whole.shows_at_most(whole.allowed(max_error(log)), log.target.confidence)
+    return is_possible and gather(log).n_labelled == whole.n_labelled > 0
 
 
 def certificate(log: Log) -> Certificate | None:
     """Return the promise and its evidence, if it holds."""
     if not is_certified(log):
         return None
-    evidence, confidence = gather(log), log.target.confidence
     return Certificate(
-        max_error=float(max_error(log)),
-        bound=float(evidence.bound(confidence)),
-        confidence=float(confidence),
+        max_error=float(max_error(log)) if log.target.limits_error else None,
+        bound=float(bound(log, log.target.confidence)),
+        confidence=float(log.target.confidence),
         n_retracted=count_retracted(log),
-        evidence=evidence,
+        evidence=gather(log),
+        recall=tuple(gather_recall(log)),
     )

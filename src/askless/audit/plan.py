@@ -17,19 +17,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.arrays import Floats, Ints
 from askless.events import Planned
 
 # Staking more lets one wrong label among the surest rows undo an audit.
 MAX_STAKE = 0.9
+_MAX_RATIO = 40
+BOOST = 8  # A subset may bet this many times as much, where the rows outside it are drawn less.
 _SHARPNESS = np.geomspace(1.5, 400, 14)
+_RARE = 0.002  # Where a smaller share of the rows may be wrong, sharper weights are tried.
 
 
 @dataclass(frozen=True, slots=True)
 class Standing:
     """How far an audit has come, against "more than `allowed` labels are wrong"."""
 
-    allowed: int
+    allowed: float
     shortfall: float  # The log of the wealth still to be won.
     bets: float = 0.0  # The sum of the bets so far: what one more wrong label found is worth.
 
@@ -42,11 +45,29 @@ class Plan:
     n_outright: int
     sharpness: float
 
-    def lottery(self, risk: Floats) -> Planned:
-        """Return the plan's weights for rows of these risks, in a byte each."""
-        weights = _weights(risk, self.sharpness)
-        stake = min(10 * MAX_STAKE, 254 / float(weights.max()))
-        return Planned(np.ceil(weights * stake - 1e-9).astype(np.uint8), stake)
+    def weights(self, risk: Floats) -> Floats:
+        return _weights(risk, self.sharpness)
+
+
+def lottery(weights: Floats) -> Planned:
+    """Round weights up to a byte each, keeping the smallest fine enough to lose little by it."""
+    weights = np.minimum(weights, _MAX_RATIO * weights.min())
+    stake = min(10 * MAX_STAKE, 254 / float(weights.max()))
+    return Planned(np.ceil(weights * stake - 1e-9).astype(np.uint8), stake)
+
+
+def subset_weights(risk: Floats, tier_of: Ints, budget: float) -> Floats:
+    """Return weights for abstaining. `risk` is in targets, and `budget` is draws times the target.
+
+    They ignore the audit's luck so far, since chasing one subset would stake the evidence for all
+    the smaller ones. More draws reach riskier tiers, with smaller bets.
+    """
+    mean_risk = np.bincount(tier_of, risk) / np.bincount(tier_of).clip(1)
+    reach = max(np.count_nonzero(mean_risk <= np.clip((budget / 11) ** 0.5, 1, 5)), 5)
+    weights = _weights(risk, np.clip((budget / 20) ** 0.5, 0.7, 3))
+    if reach >= len(mean_risk):
+        return weights
+    return np.where(tier_of < reach, BOOST * weights, 1 / MAX_STAKE)
 
 
 class Outlook:
@@ -61,7 +82,8 @@ class Outlook:
         n_rows_in, n_wrong_in = np.diff(edges), np.diff(found)
 
         # The axes are sharpness, time, and groups of rows from the riskiest to the surest.
-        weights = _weights(n_wrong_in / n_rows_in, _SHARPNESS[:, None, None])
+        self._sharpness = _SHARPNESS * max(1, _RARE * n_rows / (standing.allowed + 1)) ** 0.5
+        weights = _weights(n_wrong_in / n_rows_in, self._sharpness[:, None, None])
         time = np.geomspace(0.5, 2 * n_rows, 56)[:, None] / (weights @ n_rows_in)[..., None]
         drawn = -np.expm1(-time * weights)
         caught = _sum_onward(n_wrong_in * drawn)
@@ -73,11 +95,17 @@ class Outlook:
         self._cost = edges[:-1] + _sum_onward(n_rows_in * drawn)
         self._n_outright = edges[:-1]
 
-    def plan(self, allowed: float) -> Plan:
-        """Return the cheapest plan to show that at most `allowed` labels are wrong."""
+    def plan(self, allowed: float, patience: float = 0) -> Plan:
+        """Return the cheapest plan to show that at most `allowed` labels are wrong.
+
+        With `patience`, each row asked outright counts as that much dearer. Draws show how bad
+        things really are, and asking outright can wait for that.
+        """
         cost = _first_reach(-self._shown, -allowed, self._cost, otherwise=np.inf)
-        sharpness, group = np.unravel_index(np.argmin(cost), cost.shape)
-        best = Plan(cost[sharpness, group], self._n_outright[group], _SHARPNESS[sharpness])
+        sharpness, group = np.unravel_index(
+            np.argmin(cost + patience * self._n_outright), cost.shape
+        )
+        best = Plan(cost[sharpness, group], self._n_outright[group], self._sharpness[sharpness])
         # Asking all but the allowed number of rows needs no luck.
         n_certain = max(self._n_rows - int(allowed), 1)
         return best if best.cost < n_certain else Plan(n_certain, n_certain, best.sharpness)

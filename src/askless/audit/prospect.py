@@ -1,81 +1,65 @@
-"""An audit as it looks from here: its risks, the best that it can aim for, and the plan."""
+"""One target's audit as it looks from here: its risks, the best that it can aim for, the plan."""
 
 import math
-from fractions import Fraction
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from askless.arrays import Floats
-from askless.audit import draws, ledger
 from askless.audit.plan import Outlook, Plan, Standing
-from askless.audit.risk import Calibration
-from askless.classes import NO_ANSWER
-from askless.events import Kind
-from askless.log import Log
 
 
+@dataclass(frozen=True, eq=False)
 class Prospect:
-    """An audit of labels with these doubts. On too small a budget, it aims as low as it can."""
+    """On too small a budget, it aims as low as it can.
 
-    def __init__(
-        self,
-        calibration: Calibration,
-        doubt: Floats,
-        standing: Standing,
-        n_affordable: int | None,
-        hope: float = 0,
-    ) -> None:
-        self._calibration, self._doubt, self._hope = calibration, doubt, hope
-        self.standing, self.n_affordable = standing, n_affordable
+    `assess(hope)` gives each unasked row's expected loss, and where the audit stands, were the risks
+    so many standard deviations lower.
+    """
+
+    assess: Callable[[float], tuple[Floats, Standing]]
+    doubt: Floats  # For every row: how much it is worth asking while teaching.
+    n_affordable: int | None
+    sought: int | None = None  # The class, if the target is its recall.
+    patience: float = 0
+    fixed_weights: Floats | None = None  # To draw by, whatever the plan.
+    hope: float = 0
 
     @cached_property
+    def _assessed(self) -> tuple[Floats, Standing]:
+        return self.assess(self.hope)
+
+    @property
     def risk(self) -> Floats:
-        return self._calibration.risk(self._doubt, self._hope)
+        return self._assessed[0]
+
+    @property
+    def standing(self) -> Standing:
+        return self._assessed[1]
 
     @cached_property
     def outlook(self) -> Outlook:
         return Outlook(self.risk, self.standing)
 
     @cached_property
+    def is_affordable(self) -> bool:
+        return self.outlook.plan(self.standing.allowed).cost <= (self.n_affordable or math.inf)
+
+    @cached_property
     def aim(self) -> float:
-        """The wrong labels to be shown at most: those allowed, if the budget reaches that far."""
-        allowed = self.standing.allowed
-        if self.n_affordable is None or self.outlook.plan(allowed).cost <= self.n_affordable:
-            return allowed
-        return max(allowed, self.outlook.lowest_allowed(self.n_affordable))
+        """The loss to be shown at most: that allowed, if the budget reaches so far."""
+        if self.n_affordable is None or self.is_affordable:
+            return self.standing.allowed
+        return max(self.standing.allowed, self.outlook.lowest_allowed(self.n_affordable))
 
     @cached_property
     def plan(self) -> Plan:
-        return self.outlook.plan(self.aim)
+        plan = self.outlook.plan(self.aim, self.patience)
+        return plan if self.fixed_weights is None else replace(plan, n_outright=0)
+
+    @property
+    def weights(self) -> Floats:
+        return self.plan.weights(self.risk) if self.fixed_weights is None else self.fixed_weights
 
     def hoping(self, hope: float) -> "Prospect":
-        """Return the same audit, were its risks so many standard deviations lower."""
-        return Prospect(self._calibration, self._doubt, self.standing, self.n_affordable, hope)
-
-
-def calibrate(log: Log) -> Calibration:
-    """Hold the model's doubts against the answers that followed them."""
-    asked = log.questions
-    # A prediction says less about today's model the more that model has been taught since.
-    taught = np.cumsum(~np.isin(asked["kind"], [Kind.DRAW, Kind.OUTRIGHT]))
-    weight = (taught / taught[-1]) ** 2
-    weight[(asked["prediction"] == NO_ANSWER) | (asked["answer"] == NO_ANSWER)] = 0
-    return Calibration(asked["doubt"], asked["answer"] != asked["prediction"], weight)
-
-
-def standing_if_frozen(log: Log, max_error: Fraction) -> Standing:
-    """Return where a new audit would start."""
-    delta = (1 - log.target.confidence) * draws.share_of_delta(log.n_audits + 1)
-    return Standing(math.floor(max_error * (log.n_rows - log.n_unsure)), -math.log(delta))
-
-
-def standing_now(log: Log) -> Standing:
-    """Sum up the audit so far, leaving out the last draws if their answers are still to come."""
-    evidence = ledger.gather(log)
-    allowed = evidence.allowed(ledger.max_error(log))
-    waiting = np.isin(evidence.draws["row"], log.questions["row"][sorted(log.open)])
-    n_settled = np.flatnonzero(~waiting).max(initial=-1) + 1
-    won = evidence.log_wealth(allowed)[n_settled - 1] if n_settled else 0.0
-    shortfall = max(evidence.threshold(log.target.confidence) - won, 0.0)
-    return Standing(allowed, shortfall, evidence.draws["bet"][:n_settled].sum())
+        return replace(self, hope=hope)

@@ -10,27 +10,30 @@ from scipy.special import expit, logit
 
 from askless.arrays import Floats, Mask
 
-_LEAST_DOUBT = 0.001  # Some labels are wrong however sure the model is.
-_LOGITS = np.linspace(logit(_LEAST_DOUBT), 3, 24)
-_SPREAD = np.interp(_LOGITS, [-6, -3, 0], [1.2, 0.7, 0.4])
-_PRIOR_PRECISION = np.linalg.inv(
-    np.outer(_SPREAD, _SPREAD) * np.exp(-np.abs(_LOGITS[:, None] - _LOGITS) / 4)
-)
+LEAST_DOUBT = 0.001  # Some labels are wrong however sure the model is.
+_N_BINS = 24
 
 
 class Calibration:
     """The correction that a weighted record of doubts and outcomes calls for."""
 
-    def __init__(self, doubt: Floats, wrong: Mask, weight: Floats) -> None:
-        bins = np.searchsorted((_LOGITS[1:] + _LOGITS[:-1]) / 2, _logit(doubt))
-        n_seen = np.bincount(bins, weight, len(_LOGITS))
-        n_wrong = np.bincount(bins, weight * wrong, len(_LOGITS))
+    def __init__(
+        self, doubt: Floats, wrong: Mask, weight: Floats, least: float = LEAST_DOUBT
+    ) -> None:
+        self._least = least
+        self._logits = logits = np.linspace(logit(least), 3, _N_BINS)
+        spread = np.interp(logits, [-6, -3, 0], [1.2, 0.7, 0.4])
+        prior = np.outer(spread, spread) * np.exp(-np.abs(logits[:, None] - logits) / 4)
+        precision = np.linalg.inv(prior)
+        bins = np.searchsorted((logits[1:] + logits[:-1]) / 2, self._logit(doubt))
+        n_seen = np.bincount(bins, weight, _N_BINS)
+        n_wrong = np.bincount(bins, weight * wrong, _N_BINS)
 
-        correction = np.zeros(len(_LOGITS))
+        correction = np.zeros(_N_BINS)
         for _ in range(50):  # Newton steps, none longer than 1.
-            chance = expit(_LOGITS + correction)
-            covariance = np.linalg.inv(_PRIOR_PRECISION + np.diag(n_seen * chance * (1 - chance)))
-            step = covariance @ (n_wrong - n_seen * chance - _PRIOR_PRECISION @ correction)
+            chance = expit(logits + correction)
+            covariance = np.linalg.inv(precision + np.diag(n_seen * chance * (1 - chance)))
+            step = covariance @ (n_wrong - n_seen * chance - precision @ correction)
             size = np.abs(step).max()
             correction += step / max(1, size)
             if size < 0.01:
@@ -39,10 +42,9 @@ class Calibration:
 
     def risk(self, doubt: Floats, hope: float = 0) -> Floats:
         """Return each label's chance of being wrong, `hope` standard deviations too low."""
-        logits = _logit(doubt)
-        correction = np.interp(logits, _LOGITS, self._correction - hope * self._spread)
+        logits = self._logit(doubt)
+        correction = np.interp(logits, self._logits, self._correction - hope * self._spread)
         return np.asarray(expit(logits + correction))
 
-
-def _logit(doubt: Floats) -> Floats:
-    return np.asarray(logit(_LEAST_DOUBT + (1 - 2 * _LEAST_DOUBT) * doubt))
+    def _logit(self, doubt: Floats) -> Floats:
+        return np.asarray(logit(self._least + (1 - LEAST_DOUBT - self._least) * doubt))

@@ -6,12 +6,13 @@ from typing import Any
 from askless.data.columns import Names
 from askless.data.encoder import OnProgress
 from askless.errors import InputError
-from askless.labeler import Labeler, PathLike
+from askless.labeler import Labeler
 from askless.options import Known, RandomState
 from askless.premise import Exact
 from askless.result import Result
 from askless.runner import Compare, Expert, finish
 from askless.shares import Share
+from askless.starting import PathLike
 
 
 def label(

@@ -35,6 +35,13 @@ class Blend:
     proba: Floats  # For the pool.
     parts: list[tuple[float, Opinion]]
 
+    def held_out(self, rows: Ints) -> Floats:
+        """Return the probabilities that the answered `rows` get without their own answers."""
+        total = np.zeros((len(self.classes), len(rows)), np.float32)
+        for weight, opinion in self.parts:
+            total += weight * opinion.record(rows)
+        return softmax(total)
+
     def predict_proba(self, rows: Features) -> Floats:
         """Return the probabilities for rows from outside the pool."""
         total = np.zeros((len(self.classes), len(rows)), np.float32)

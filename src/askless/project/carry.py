@@ -45,7 +45,7 @@ def carry(
     for i, value in classes.values.items():
         carried.events += [ev.Named(i, name) for name in classes.former_names(i)]
         carried.events.append(ev.Named(i, value, classes.definitions[i]))
-    carried.events.append(ev.Targeted(log.target.max_error, log.target.confidence))
+    carried.events.append(replace(log.target, max_answers=None))
     for row, label, answer in zip(rows.tolist(), labels, answers, strict=True):
         if row < 0:
             carried.examples.append(answer if is_same_file else {**answer, "is_foreign": True})
@@ -64,7 +64,7 @@ def carry(
         cells = store.cells(old.id) if olds else {}
         news = _find([cells[row] for row in olds], key, pool, only_unique=is_partial)
         _carry_comparisons(log, compared, dict(zip(olds, news.tolist(), strict=True)), carried)
-        carried.events += [log.assumed] if log.assumed else []
+        carried.events += filter(None, [log.assumed, log.offered])
     return carried
 
 
@@ -119,6 +119,11 @@ def _key(old: StoredPool, pool: Pool, id_column: str | None, is_same_file: bool)
     # Another file's row 17 is not this file's row 17, so ids count only within a project.
     if is_same_file and id_column is not None and (i := locate(kept, [id_column])[0]) is not None:
         return [kept[i]]
+    # Predictions may be patched, and the rows stay the same rows.
+    hints = locate(
+        kept, [old.settings["choices"].get(x) or "\0" for x in ("predictions", "scores")]
+    )
+    kept = [name for i, name in enumerate(kept) if i not in hints] or kept
     features = [name for name in names if roles.get(name) in FEATURE_ROLES]
     lost = set(features) - set(kept)
     is_cells = all(roles[name] in (Role.NUMBER, Role.CATEGORY) for name in lost)

@@ -28,6 +28,8 @@ def encode(event: Event) -> tuple[str, str, bytes | None]:
 def decode(kind: str, text: str, packed: bytes | None) -> Event:
     values = json.loads(text)
     values.update({name: Fraction(values[name]) for name in _FRACTIONS if values.get(name)})
+    if "min_recall" in values:
+        values["min_recall"] = {int(i): Fraction(x) for i, x in values["min_recall"].items()}
     if "kind" in values:
         values["kind"] = Kind(values["kind"])
     event: Event = _TYPES[kind](**values, **(unpack(packed) if packed else {}))

@@ -34,6 +34,13 @@ class Choices:
     id_column: str | None = None
     labelled: str | None = None
     encoder: str | None = None
+    predictions: str | None = None  # It is "" if they were given as values, and not as a column.
+    scores: str | None = None
+
+    @property
+    def hints(self) -> list[str]:
+        """The columns that suggest an answer, which the expert must not see."""
+        return [name for name in (self.predictions, self.scores) if name]
 
     def over(self, settings: dict[str, Any], names: list[str]) -> "Choices":
         """Fill in what was said before, about the columns that are still there."""
@@ -43,17 +50,23 @@ class Choices:
             spoken_of = name is not None and locate(list(unless), [name]) != [None]
             return name is not None and locate(names, [name]) != [None] and not spoken_of
 
+        said = self if self.predictions is not None else before
         return Choices(
             {n: r for n, r in before.use.items() if kept(n, self.ignore)} | dict(self.use),
             tuple(dict.fromkeys([*(n for n in before.ignore if kept(n, self.use)), *self.ignore])),
             self.id_column or (before.id_column if kept(before.id_column) else None),
             self.labelled or (before.labelled if kept(before.labelled) else None),
             self.encoder or before.encoder,
+            *(
+                x if said is self or not x or kept(x) else None
+                for x in (said.predictions, said.scores)
+            ),
         )
 
     def roles(self, pool: Pool, newer: tuple[str, ...] = ()) -> Columns:
         unused = [name for name in (self.id_column, self.labelled) if name is not None]
-        return assign_pool_roles(pool, self.use, [*self.ignore, *unused, *newer])
+        ignored = [*self.ignore, *unused, *self.hints, *newer]
+        return assign_pool_roles(pool, self.use, ignored, may_be_bare=self.predictions is not None)
 
 
 @dataclass(frozen=True)
@@ -155,6 +168,7 @@ def _changes(stored: StoredPool, pool: Pool, order: Ints, choices: Choices) -> l
 
 def _newer_columns(stored: StoredPool, pool: Pool, choices: Choices) -> tuple[str, ...]:
     spoken_of = [*stored.settings["columns"], *choices.use, *choices.ignore, CHECKSUM]
+    spoken_of += choices.hints
     known = {*locate(pool.names, spoken_of)}
     return tuple(pool.names[i] for i in _content_columns(pool, choices) if i not in known)
 

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from askless.errors import ProjectError
-from askless.events import Assumed, Compared, Event
+from askless.events import Event
 from askless.log import Log
 from askless.project import codec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 EVIDENCE_RULE = 1
 _APPLICATION_ID = int.from_bytes(b"ASKL")
 _SCHEMA = f"""
@@ -178,9 +178,8 @@ class Store:
             return [codec.decode(*row[1:]) for row in rows]
 
     def add_events(self, pool: int, start: int, events: Sequence[Event]) -> None:
-        # Version 2 only adds events, which all follow one of these. So a file of version 1 stays
-        # readable by an older askless until it needs one.
-        if any(isinstance(event, Assumed | Compared) for event in events):
+        # Versions differ only in the events that they may hold, so nothing older is rewritten.
+        if self._all("PRAGMA user_version") != [(FORMAT_VERSION,)]:
             self._all(f"PRAGMA user_version = {FORMAT_VERSION}")
         rows = [(pool, place, *codec.encode(event)) for place, event in enumerate(events, start)]
         self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)

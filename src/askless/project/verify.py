@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow as pa
 from askless import events as ev
 from askless import premise
 from askless.arrays import Ints
-from askless.audit import ledger
+from askless.audit import ledger, subsets
 from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
 from askless.classes import CANNOT_TELL, NO_ANSWER
@@ -97,7 +98,7 @@ def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> V
     return Verdict(
         ok=certified and matches is not False,
         certified=certified,
-        bound=float(evidence.bound(log.target.confidence)) if evidence.n_labelled else None,
+        bound=float(ledger.bound(log, log.target.confidence)) if evidence.n_labelled else None,
         export_matches=matches,
         lines=lines,
     )
@@ -140,14 +141,20 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
                 yield "answers a question that was never asked"
             if label not in (NO_ANSWER, CANNOT_TELL, *log.classes.values):
                 yield "answers with a class that does not exist"
-        case ev.Frozen(labels, _, default, share):
+        case ev.Frozen(labels, _, default, share, tiers):
             if len(labels) != log.n_rows or not np.isin(labels, list(log.classes.values)).all():
                 yield "begins an audit without a class for every row"
             if share != (due := share_of_delta(audit := log.n_audits + 1)):
                 yield f"gives audit {audit} the share {share} of δ, where its share is {due}"
             if default != default_max_error(labels, log.n_rows):
                 yield "sets a default target that its labels do not imply"
-        case ev.Targeted(max_error, confidence):
+            if log.target.abstain != (tiers is not None and subsets.are_even(tiers, log.n_rows)):
+                yield "begins an audit without the subsets that abstaining needs"
+        case ev.Targeted(max_error, confidence, _, min_recall, abstain):
+            if not all(Fraction(1, 2) <= least < 1 for least in min_recall.values()):
+                yield "sets a recall target that is not from 50% to below 100%"
+            if not min_recall.keys() <= log.classes.values.keys() or (min_recall and abstain):
+                yield "seeks a class that does not exist, or seeks one while abstaining"
             if not 0 < confidence < 1 or not (max_error is None or 0 < max_error < 1):
                 yield "sets a target or a confidence that is not between 0% and 100%"
             if log.n_audits and confidence < log.target.confidence:
@@ -205,17 +212,20 @@ def _standing(log: Log, certified: bool) -> list[str]:
     evidence, target, confidence = ledger.gather(log), ledger.max_error(log), log.target.confidence
     if not evidence.n_labelled:
         return ["Not certified: no row has a label, because no answer has named a class."]
-    bound = evidence.bound(confidence)
+    bound, sought = ledger.bound(log, confidence), ledger.gather_recall(log)
+    recall = {each.label: each.bound(confidence) for each in sought}
     if not certified and log.is_unchecked:
         return ["Not certified: the spot check was left out."]
     if not certified:
-        holds = promise(bound, confidence, evidence.n_labelled)
+        holds = promise(bound, confidence, evidence.n_labelled, recall)
         return ["Not certified: the target has not been met.", holds]
-    if evidence.n_unanswered <= evidence.allowed(target):
+    if sought:
+        why = f"The evidence supports more: {promise(bound, confidence, None, recall)}"
+    elif evidence.n_unanswered <= evidence.allowed(target):
         why = f"That needs no luck: the expert answered all but {evidence.n_unanswered:,} of them."
     else:
         why = f"The draws meet the stopping rule, and support a bound of {percent(bound)}."
-    return [f"Certified. {promise(target, confidence, evidence.n_labelled)}", why]
+    return [f"Certified. {ledger.certificate(log)}", why]
 
 
 def _agreement(name: str, log: Log) -> list[str]:
@@ -280,6 +290,8 @@ def _logged_claims(log: Log) -> list[Claim]:
     if (labels := _fixed_labels(log)) is not None:
         source = "proved" if log.concluded and log.proves else "model"
         claims = [(names.get(label, ""), source) for label in labels.tolist()]
+    for row in np.flatnonzero(ledger.withheld(log)).tolist():
+        claims[row] = unsure
     for row, label in zip(*(array.tolist() for array in log.answers()), strict=True):
         claims[row] = unsure if label == CANNOT_TELL else (names[label], "expert")
     return claims

@@ -1,0 +1,157 @@
+"""What is left to show for each target, as the model sees it. It decides cost alone."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.audit import draws, ledger, subsets
+from askless.audit.evidence import Evidence, log_wealth
+from askless.audit.plan import Standing, subset_weights
+from askless.audit.prospect import Prospect
+from askless.audit.recall import RecallEvidence, false_member_loss
+from askless.audit.risk import LEAST_DOUBT, Calibration
+from askless.classes import NO_ANSWER
+from askless.events import Frozen, Kind
+from askless.log import Log
+from askless.models.belief import Belief
+from askless.select.pivot import Verdicts
+from askless.targets import default_max_error
+
+T = dict(odd=0.02, rec=0, sh=0, cap=4, pat=0.15)
+_CAUTION = 0.5
+_ODD_MEMBERS = 0.02  # The share of a class's members that are taken to look like any other row.
+
+
+class Aims:
+    """The prospects of the log's targets, for the audit under way or for a new one."""
+
+    def __init__(self, log: Log, belief: Belief, n_affordable: int | None) -> None:
+        self._log, self._belief, self._n_affordable = log, belief, n_affordable
+        self._unasked = ~log.is_asked
+        self._patience = T["pat"] if belief.record is not None else 0
+
+    @cached_property
+    def freeze(self) -> Frozen:
+        """The event that would begin a new audit."""
+        log, belief, tiers = self._log, self._belief, None
+        if log.target.abstain:
+            rng = np.random.default_rng([log.seed, log.n_audits])
+            tiers = subsets.tiers(belief.doubt * self._unasked, rng)
+        default = default_max_error(belief.labels, log.n_rows)
+        share = draws.share_of_delta(log.n_audits + 1)
+        return Frozen(belief.labels, 1 - belief.doubt, default, share, tiers)
+
+    @cached_property
+    def fresh(self) -> list[Prospect]:
+        """The prospects if the model's labels were frozen now, the dearest first."""
+        then = self._log.snapshot()
+        then.append(self.freeze)
+        return self._prospects(then)
+
+    @cached_property
+    def current(self) -> list[Prospect]:
+        """The prospects of the audit under way, the dearest first."""
+        return self._prospects(self._log)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """Hold the model's doubts against the answers that followed them."""
+        if T["rec"] and self._belief.record is not None:
+            doubt, wrong = self._belief.record
+            return Calibration(doubt, wrong, np.ones(len(doubt)))
+        asked = self._log.questions
+        doubt, wrong = Verdicts(self._log).record()
+        weight = self._recency(len(doubt))
+        weight[: len(asked)] *= (asked["prediction"] != NO_ANSWER) & (asked["answer"] != NO_ANSWER)
+        doubt = np.append(asked["doubt"], doubt)
+        return Calibration(doubt, np.append(asked["answer"] != asked["prediction"], wrong), weight)
+
+    @cached_property
+    def membership(self) -> Floats | None:
+        """Each row's chance of being of a class that is sought, by the model's own word."""
+        chances = list(map(self._belief.chance_of, self._log.target.min_recall))
+        return np.sum(chances, axis=0).clip(0, 1) if chances else None
+
+    def _prospects(self, log: Log) -> list[Prospect]:
+        assert log.frozen is not None
+        confidence, sought = log.target.confidence, log.target.min_recall
+        prospects = [
+            self._recall(log, log.frozen.labels, label, evidence)
+            for label, evidence in zip(sought, ledger.gather_recall(log), strict=True)
+            if not evidence.shows_at_most(evidence.allowed, confidence)
+        ]
+        evidence = ledger.about_all_rows(log)
+        is_met = evidence.shows_at_most(evidence.allowed(ledger.max_error(log)), confidence)
+        if not prospects or not is_met:
+            prospects.append(self._error(log, log.frozen, evidence))
+        return sorted(prospects, key=lambda prospect: -prospect.plan.cost)
+
+    def _error(self, log: Log, frozen: Frozen, evidence: Evidence) -> Prospect:
+        doubt = self._belief.doubt_about(frozen.labels)[self._unasked]
+        if frozen.tiers is not None:
+            evidence = replace(evidence, share_of_delta=frozen.share_of_delta * subsets.SHARES[-1])
+        max_error = ledger.max_error(log) or Fraction(1, log.n_rows)
+        standing = _standing(
+            log, evidence, evidence.n_found, evidence.allowed(ledger.max_error(log))
+        )
+        whole = Prospect(
+            lambda hope: (self.calibration.risk(doubt, hope), standing),
+            self._belief.doubt,
+            self._n_affordable,
+            patience=self._patience,
+        )
+        if frozen.tiers is None or whole.hoping(-_CAUTION).is_affordable:
+            return whole
+        n_draws = (self._n_affordable or 0) + log.n_asked - log.n_before_audit
+        tier_of = frozen.tiers[self._unasked]
+        weights = subset_weights(whole.risk / float(max_error), tier_of, n_draws * float(max_error))
+        return replace(whole, fixed_weights=weights)
+
+    def _recall(self, log: Log, labels: Ints, label: int, evidence: RecallEvidence) -> Prospect:
+        chance, kappa = self._belief.chance_of(label), false_member_loss(evidence.min_recall)
+        is_delivered = labels[self._unasked] == label
+
+        def assess(hope: float) -> tuple[Floats, Standing]:
+            member = self._sightings.risk(chance[self._unasked], hope)
+            # Members that are still to be found will raise the loss allowed.
+            n_members = evidence.n_confirmed + member.sum()
+            allowed = max(math.floor(evidence.allowed), n_members * (1 - evidence.min_recall) - 0.5)
+            risk = np.where(is_delivered, float(kappa) * (1 - member), member)
+            return risk, _standing(log, evidence, evidence.found, allowed)
+
+        doubt = np.where(labels == label, 1 - chance, chance)
+        return Prospect(assess, doubt, self._n_affordable, label, self._patience)
+
+    @cached_property
+    def _sightings(self) -> Calibration:
+        """Hold the model's chances of membership against the answers that followed them."""
+        asked = self._log.questions
+        is_member = np.isin(asked["answer"], list(self._log.target.min_recall))
+        least = min(LEAST_DOUBT, T["odd"] * max(is_member.sum(), 1) / self._log.n_rows)
+        weight = self._recency() * (
+            np.isfinite(asked["membership"]) & (asked["answer"] != NO_ANSWER)
+        )
+        return Calibration(np.nan_to_num(asked["membership"]), is_member, weight, least)
+
+    def _recency(self, n_compared: int = 0) -> Floats:
+        """A prediction says less about today's model the more that model has been taught since."""
+        is_audit = np.isin(self._log.questions["kind"], [Kind.DRAW, Kind.OUTRIGHT])
+        taught = np.cumsum(np.append(~is_audit, np.ones(n_compared)))
+        weight = (taught / taught.max(initial=1)) ** 2
+        weight[: len(is_audit)][is_audit & (taught[: len(is_audit)] == (~is_audit).sum())] = 1
+        return np.asarray(weight)
+
+
+def _standing(
+    log: Log, evidence: Evidence | RecallEvidence, found: float, allowed: float
+) -> Standing:
+    """Sum up the audit so far, leaving out the last draws if their answers are still to come."""
+    waiting = np.isin(evidence.draws["row"], log.questions["row"][sorted(log.open)])
+    settled = evidence.draws[: np.flatnonzero(~waiting).max(initial=-1) + 1]
+    won = log_wealth(settled, found + allowed + 1)[-1] if len(settled) else 0.0
+    to_win = -math.log((1 - log.target.confidence) * evidence.share_of_delta)
+    return Standing(allowed, max(to_win - won, 0.0), settled["bet"].sum())

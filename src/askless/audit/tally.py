@@ -1,0 +1,67 @@
+"""The latest audit's draws, scored by any loss. Earlier audits' draws never count again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.audit.evidence import LOSS
+from askless.classes import NO_ANSWER
+from askless.events import Kind
+from askless.log import Log
+
+# Of some questions and their rows' frozen labels: the loss that each counts for.
+Loss = Callable[[np.ndarray, Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Tally:
+    draws: np.ndarray
+    found: float  # The loss that this audit's answers have made good.
+
+
+def tally(log: Log, loss: Loss, n_questions: int | None = None, dtype: np.dtype = LOSS) -> Tally:
+    """Score the audit, or its first `n_questions` alone.
+
+    For an open question, `loss` must give the most that any answer could. It counts in Z_t and f_t,
+    and never in `found`. So does a disagreement that a merge may hide.
+    """
+    if log.frozen is None:
+        return Tally(np.empty(0, dtype), 0)
+    labels, asked = log.frozen.labels, log.questions[log.n_before_audit :][:n_questions]
+    # A loss answered before the audit adds both to `found` and to every f_t, which cancels. A
+    # question left open before it adds to f_t alone.
+    left_open = log.questions[[question for question in log.open if question < log.n_before_audit]]
+    answered = asked[asked["answer"] != NO_ANSWER]
+    answered["blurred"] = False
+    before, losses, found = (loss(q, labels[q["row"]]) for q in (left_open, asked, answered))
+
+    drawn = np.flatnonzero(asked["kind"] == Kind.DRAW)
+    draws = np.empty(len(drawn), dtype)
+    for field in ("row", "chance", "bet"):
+        draws[field] = asked[field][drawn]
+    draws["wrong"] = losses[drawn]
+    draws["wrong_before"] = before.sum() + (np.cumsum(losses) - losses)[drawn]
+    return Tally(draws, float(found.sum()))
+
+
+def share_of_delta(log: Log) -> Fraction:
+    """Return the part of δ that the latest audit may spend on one statement."""
+    return Fraction(1) if log.frozen is None else log.frozen.share_of_delta
+
+
+def is_wrong(asked: np.ndarray, frozen: Ints) -> Floats:
+    """The loss behind the promise. An open question differs from every label."""
+    return np.asarray((asked["answer"] != frozen) | asked["blurred"], np.float64)
+
+
+def unanswered_labels(log: Log) -> Ints:
+    """Count, by class id, the frozen labels that no answer has replaced."""
+    n_ids = log.classes.n_ids
+    if log.frozen is None:
+        return np.zeros(n_ids, np.intp)
+    labels = log.frozen.labels
+    replaced = labels[log.answers()[0]]
+    return np.bincount(labels, minlength=n_ids) - np.bincount(replaced, minlength=n_ids)

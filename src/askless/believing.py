@@ -1,0 +1,85 @@
+"""One belief from all that a log holds: answers, labels made elsewhere, and comparisons."""
+
+import numpy as np
+from scipy.special import logit
+
+from askless.arrays import Floats, Ints
+from askless.events import Predicted
+from askless.log import Log
+from askless.models.belief import Belief, Learned, seen_share
+from askless.models.learner import Blend
+from askless.models.vetting import Vetted, Vetting
+from askless.select.pivot import Verdicts
+from askless.workshop import Workshop
+
+T = dict(sure=0.002, half=2)
+_SURE = 0.002
+
+
+def lessons(log: Log) -> tuple[Ints, Ints]:
+    """Return the rows and answers to fit on, with those known beforehand in no particular order.
+
+    Members learn from the first so many, and labels that a user brings may be sorted by class.
+    """
+    rows, answers = log.lessons()
+    order = np.arange(len(rows))
+    np.random.default_rng(0).shuffle(order[: len(rows) - log.n_answers])
+    compared, verdicts = Verdicts(log).lessons()
+    return np.append(rows[order], compared), np.append(answers[order], verdicts)
+
+
+def believe(log: Log, workshop: Workshop) -> Belief:
+    """Fit on every answer in the log. This has no effect on later questions."""
+    rows, answers = lessons(log)
+    # With no limit on errors, calling every row a member would pass. So the expert must confirm.
+    reserved = () if log.target.limits_error else log.target.min_recall.keys()
+    if (predicted := log.predicted) is not None and not (workshop.has_features and len(rows)):
+        rows, answers = log.answers()
+        vetting = Vetting(predicted.labels, predicted.levels, rows, answers)
+        return Vetted(vetting, rows, answers, reserved)
+    tools = workshop.tools()
+    blend = tools.learner.fit(rows, answers)
+    if predicted is None:
+        classes, proba = blend.classes, blend.proba * seen_share(answers)
+    else:
+        classes, proba = _weigh_predictions(predicted, blend, rows, answers)
+    return Learned(classes, proba, rows, answers, tools.copies, log.n_rows, reserved)
+
+
+def revise(belief: Belief, log: Log) -> Belief:
+    """Add what comparisons have said of single rows. That needs no fit."""
+    verdicts = Verdicts(log)
+    rows, chance = verdicts.chances()
+    if len(rows) and isinstance(belief, Learned):
+        return belief.revised(rows, verdicts.positive, chance)
+    return belief
+
+
+def _weigh_predictions(
+    predicted: Predicted, blend: Blend, rows: Ints, answers: Ints
+) -> tuple[Ints, Floats]:
+    """Let the features say how likely each prediction is, and what the row is otherwise."""
+    learned = blend.proba.copy()
+    learned[:, rows] = blend.held_out(rows)
+    n_examples = learned.shape[1] - len(predicted.labels)
+    said = np.pad(predicted.labels, (0, n_examples), constant_values=-1)
+    levels, everyone = np.pad(predicted.levels, (0, n_examples)), np.arange(len(said))
+
+    column = np.searchsorted(blend.classes, said).clip(max=len(blend.classes) - 1)
+    # The features' word on a class counts for as much as they have seen of it, and of any other.
+    n_seen = np.unique(answers, return_counts=True)[1][column] * (blend.classes[column] == said)
+    n_seen[rows] -= said[rows] == answers
+    n_seen = np.minimum(n_seen, len(rows) - n_seen)
+    clue = (
+        logit(1 - learned[column, everyone].clip(T["sure"], 1 - T["sure"]))
+        * n_seen
+        / (n_seen + T["half"])
+    )
+    vetting = Vetting(said, levels, rows, answers, clue[:, None])
+
+    proba = np.full((len(vetting.classes), len(said)), 0.5 / (len(rows) + 1) ** 2, np.float32)
+    proba[np.searchsorted(vetting.classes, blend.classes)] += learned
+    proba *= np.sqrt(vetting.instead.T.astype(np.float32))[:, vetting.columns]
+    proba *= (vetting.risk / proba.sum(axis=0)).astype(np.float32)
+    proba[vetting.columns, everyone] += 1 - vetting.risk
+    return vetting.classes, proba

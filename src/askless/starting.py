@@ -1,0 +1,103 @@
+"""From a labeler's arguments to its rows and its log. Bad arguments leave no project behind."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from askless import events as ev
+from askless import options, predictions
+from askless.catalogue import Catalogue, id_for
+from askless.data import images
+from askless.data.cache import Cache
+from askless.data.columns import FEATURE_ROLES, Role
+from askless.data.pool import Pool, load
+from askless.errors import InputError
+from askless.log import Log
+from askless.project.opening import Choices, Opened, open_in_memory, open_project, remembered
+from askless.proving import Prover
+from askless.questions import Questions, sign
+from askless.terms import Terms
+
+PathLike = str | os.PathLike[str]
+
+
+class Start:
+    """Reads the data into `pool`, and checks all that was said about its rows."""
+
+    def __init__(
+        self,
+        data: Any,
+        project: PathLike | None,
+        terms: Terms,
+        choices: Choices,
+        answers: options.Known | None,
+        predicted: Any,
+        scores: Any,
+    ) -> None:
+        self._path, self._terms = Path(project).expanduser() if project else None, terms
+        if data is None:
+            data = predictions.positions(predicted, scores)
+            choices = replace(choices, ignore=(predictions.POSITION,))
+        is_file = isinstance(data, str | os.PathLike)
+        self.pool = load(data, remembered(self._path) if self._path and is_file else None)
+        options.require_rows(self.pool)
+        self._known = options.known_labels(answers, self.pool)
+        self._predictions = predictions.read(self.pool, predicted, scores, terms.classes)
+        labelled, predicted, scores = (
+            x if isinstance(x, str) else None for x in (answers, predicted, scores)
+        )
+        self._choices = replace(choices, labelled=labelled)
+        if self._predictions is not None:
+            self._choices = replace(self._choices, predictions=predicted or "", scores=scores)
+
+    def open(self, seed: int, taught_by: PathLike | None) -> tuple[Pool, Opened, Cache]:
+        """Return the rows as the log knows them, with that log and a cache."""
+        if self._path is None:
+            if taught_by is not None:
+                raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
+            return self.pool, open_in_memory(self.pool, self._choices, seed), Cache()
+        cache, pool = Cache(self._path.with_name(f"{self._path.name}-cache")), self.pool
+        if (cells := images.with_checksums(pool.cells, pool.folder, cache)) is not pool.cells:
+            pool = replace(pool, cells=cells)
+        teacher = Path(taught_by).expanduser() if taught_by else None
+        return pool, open_project(self._path, pool, self._choices, seed, teacher), cache
+
+    def begin(self, opened: Opened, questions: Questions, prover: Prover) -> None:
+        """Write to the log whatever is new. If nothing is, the project may be read-only."""
+        journal, choices, terms = opened.journal, opened.choices, self._terms
+        with journal.reading() as log:
+            is_outdated = log.assumed is not None and log.assumed.columns != prover.columns
+            given = self._predictions
+            if given is None and choices.predictions:
+                given = predictions.read(self.pool, choices.predictions, choices.scores, [])
+            if given is not None and given.are_in(log, opened.order):
+                given = None
+            if given is None and log.predicted is None and choices.predictions is not None:
+                _require_features(opened)
+            if terms.say_nothing_to(log) and not (self._known or given or is_outdated):
+                return
+        with journal.writing() as log:
+            for value in terms.classes:
+                id_for(log, value)
+            if given is not None:
+                given.record(log, opened.order, terms.classes)
+            terms.apply(log)
+            prover.assume(log, terms.exact)
+            self._give(log, opened, questions)
+
+    def _give(self, log: Log, opened: Opened, questions: Questions) -> None:
+        was_typed = opened.choices.labelled is not None  # So letter case may vary.
+        for row, label in self._known.items():
+            place = questions.place_for_row(log, row, ev.Kind.GIVEN)
+            if place in log.latest:
+                continue
+            if was_typed and isinstance(label, str):
+                spelled = Catalogue(opened.journal).spelled(label)
+                label = label if spelled is None else spelled
+            sign(log, place, id_for(log, label), "", "given")
+
+
+def _require_features(opened: Opened) -> None:
+    if not opened.columns.having(*FEATURE_ROLES, Role.CONSTANT):
+        raise InputError("The data has changed, so its predictions are needed again. Pass them.")
