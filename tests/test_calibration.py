@@ -6,18 +6,24 @@ import numpy as np
 import pytest
 
 from askless.audit import draws, ledger
-from benchmarks.calibration import CASES, N_ROWS, run, too_many
+from benchmarks import calibration_jobs
+from benchmarks.calibration import failures, run, too_many
+from benchmarks.calibration_main import CASES, N_ROWS
 
 
 def fails(name, confidence, n_runs):
-    n_misses = sum(run(name, confidence, seed)[0] for seed in range(n_runs))
-    return too_many(n_misses, n_runs, confidence)
+    return failures(np.array([run(name, confidence, seed) for seed in range(n_runs)]), confidence)
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95])
 @pytest.mark.parametrize("name", CASES)
 def test_misses_stay_within_the_stated_level(name, confidence):
     assert not fails(name, confidence, 30)
+
+
+@pytest.mark.parametrize("name", calibration_jobs.CASES)
+def test_the_other_jobs_seldom_miss(name):
+    assert not fails(name, 0.99, 3)
 
 
 def test_the_study_catches_an_audit_that_counts_open_questions_as_found(monkeypatch):
@@ -44,5 +50,5 @@ def test_the_study_catches_an_audit_that_never_draws_the_surest_rows(monkeypatch
 
 
 def test_the_verdict_is_a_one_sided_binomial_test():
-    verdicts = [too_many(n_misses, 1000, 0.95) for n_misses in (0, 50, 73, 74)]
+    verdicts = [too_many(n_misses, 1000, 0.05) for n_misses in (0, 50, 73, 74)]
     assert np.array_equal(verdicts, [False, False, False, True])

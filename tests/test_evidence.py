@@ -205,3 +205,22 @@ def test_a_certificate_checks_out_from_its_json_alone_and_not_once_altered():
     assert not verifies({"confidence": 0.99})
     assert not verifies(wrong=True)
     assert not verifies(bet=[2 * bet for bet in stored["draws"]["chance"]])
+
+
+def test_a_certificate_stored_before_there_were_other_jobs_still_checks_out():
+    n, rows = 1000, range(80)
+    stored = {
+        **{"max_error": 0.05, "bound": 0.05, "confidence": 0.95, "n_retracted": 0},
+        **{"n_labelled": n, "n_unanswered": n - 80, "n_found": 0, "share_of_delta": "9/10"},
+        "draws": {
+            "row": list(rows),
+            "chance": [1 / (n - row) for row in rows],
+            "bet": [0.9 / (n - row) for row in rows],
+            "wrong": [False] * 80,
+            "wrong_before": [0] * 80,
+        },
+    }
+
+    assert askless.Certificate.from_dict(stored).verify()
+    stored["draws"]["wrong_before"] = [-20] * 80
+    assert not askless.Certificate.from_dict(stored).verify()

@@ -19,8 +19,10 @@ from scipy import sparse
 
 import askless
 from askless import InputError, Labeler, ProjectError
+from askless.audit import ledger
 from askless.data.featurizer import Featurizer
 from askless.data.hashes import match
+from askless.log import Log
 from askless.project.store import FORMAT_VERSION
 from askless.project.verify import verify
 from tests.pools import answer, blobs, teach_until_frozen, tickets
@@ -430,3 +432,10 @@ def test_a_project_of_every_format_version_opens_whole(version, tmp_path):
         assert labeler.result().source.tolist() == expected["source"]
         assert [r.question.other for r in labeler.history()] == expected["others"]
         assert verify(tmp_path / f"v{version}.askless").ok
+    if version > 2:  # It was certified for recall, and then made to abstain.
+        result = labeler.result()
+        assert [*result.error_interval, *result.shares["yes"]] == expected["intervals"]
+        assert (labeler.hidden & {"said", "score"}, labeler.positive) == ({"said", "score"}, "yes")
+        earlier = Log(len(result.labels), 0, result.job.log.events[: expected["first_audit_ends"]])
+        (recall,) = ledger.certificate(earlier).recall
+        assert str(recall.bound(earlier.target.confidence)) == expected["first_recall"]

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from askless import UNSURE, Labeler, ProjectError, finish
+from askless.audit import ledger
 from askless.data import export, files
 from askless.project import codec
 from askless.project.verify import verify
@@ -124,12 +125,53 @@ def test_an_altered_event_is_named(project, where, changes, complaint):
     [
         ("Targeted", {"max_error": "1/20", "confidence": "4/5"}, "lowers the confidence"),
         ("Revoked", {"event": 1}, "takes back something other"),
+        ("Targeted", {"min_recall": {0: "1/10"}}, "not from 50%"),
+        ("Targeted", {"min_recall": {9: "9/10"}}, "class that does not exist"),
+        ("Targeted", {"min_recall": {0: "9/10"}, "abstain": True}, "while abstaining"),
     ],
 )
 def test_an_event_against_the_rules_is_named(project, kind, fields, complaint):
     append(project, kind, **fields)
 
     assert complaint in verify(project).lines[0]
+
+
+@pytest.mark.parametrize("target", [{"min_recall": {0: "1/2"}}, {"abstain": True}])
+def test_a_target_chosen_after_the_draws_is_not_certified_by_them(job, project, target):
+    append(project, "Targeted", max_error="1/20", **target)
+
+    verdict = verify(project)
+
+    assert "keeps every rule" in verdict.lines[0]
+    assert len(ledger.gather(verdict.log).draws) == 0
+    assert f"Certified. {job[1]}" not in verdict.lines
+
+
+def test_a_sought_class_cannot_be_removed(project):
+    append(project, "Targeted", min_recall={0: "9/10"})
+    append(project, "Removed", label=0)
+
+    assert "removes a class that is sought" in verify(project).lines[0]
+
+
+def test_an_abstaining_export_may_label_no_withheld_row_and_its_subsets_must_be_even(tmp_path):
+    frame, project = pd.DataFrame({"p": np.arange(400), "said": 0}), tmp_path / "job.askless"
+    options = {"max_error": 0.2, "abstain": True, "max_answers": 60, "random_state": 0}
+    labeler = Labeler(frame, predictions="said", scores="p", project=project, **options)
+    with labeler.together():
+        result = finish(labeler, lambda row: int(row < 150))
+    saved = save(tmp_path / "labels.csv", result, pa.table(frame))
+    exported = pd.read_csv(saved, dtype=str, keep_default_na=False)
+
+    assert set(result.source) == {"expert", "model", "unsure"}
+    assert against(project, exported).ok
+    exported.loc[np.argmax(result.source == "unsure"), ["askless_label", "askless_source"]] = (
+        "0",
+        "model",
+    )
+    assert "the log has no label" in against(project, exported).lines[-1]
+    change(project, "type = 'Frozen'", tiers=lambda tiers: tiers // 2)
+    assert "subsets that abstaining needs" in verify(project).lines[0]
 
 
 def test_a_draw_needs_a_plan(project):

@@ -14,8 +14,10 @@ from askless import events as ev
 from askless.arrays import Ints
 from askless.classes import CANNOT_TELL, NO_ANSWER, Classes
 from askless.comparisons import FIRST_COMPARISON, is_comparison
+from askless.errors import InputError
 from askless.targets import default_max_error
 
+ABSTAINING_BUDGET = 1_000  # The answers that an abstaining job gets, unless told otherwise.
 _QUESTION = np.dtype(
     [
         ("row", np.intp),
@@ -170,8 +172,7 @@ class Log:
     @property
     def has_labels(self) -> bool:
         """Whether there is anything to label the unanswered rows by."""
-        is_predicted = self.predicted is not None and bool(self.classes.values)
-        return self.frozen is not None or is_predicted or self.knows_a_class
+        return self.frozen is not None or self.predicted is not None or self.knows_a_class
 
     def answers(self) -> tuple[Ints, Ints]:
         """Return the answered rows and their answers, in the order asked."""
@@ -222,7 +223,7 @@ class Log:
 
     def _apply(self, place: int, event: ev.Event) -> None:
         is_draw = isinstance(event, ev.Asked) and event.kind is ev.Kind.DRAW
-        if is_draw or isinstance(event, ev.Answered | ev.Repeated | ev.Taught):
+        if is_draw or _rests_on_classes(event):
             self.undoable.clear()
         match event:
             case ev.Asked(row, kind, prediction, doubt, chance, bet, membership):
@@ -274,7 +275,9 @@ class Log:
                 if self.frozen is not None and not self._audit_serves(event):
                     self.frozen = self.planned = None
             case ev.Predicted():
-                self.predicted = event
+                before, self.predicted = self.predicted, event
+                if before is None or not np.array_equal(before.labels, event.labels):
+                    self.frozen = self.planned = None  # They would deliver the old predictions.
                 self.version += 1
             case ev.Offered():
                 self.offered = event
@@ -364,6 +367,8 @@ class Log:
         self.concluded = self.refuted = None
         self.classes.retire(label)
         self._repredict(label, NO_ANSWER)
+        if self.predicted is not None and self.predicted.labels.max() == NO_ANSWER:
+            raise InputError("That is the only class that the predictions name. Rename it instead.")
         reopened = np.flatnonzero(self.questions["answer"] == label)
         self.questions["answer"][reopened] = NO_ANSWER
         self.open.update(reopened.tolist())
@@ -374,3 +379,13 @@ class Log:
     def _repredict(self, label: int, instead: int) -> None:
         if (old := self.predicted) is not None:
             self.predicted = replace(old, labels=np.where(old.labels == label, instead, old.labels))
+
+
+def _rests_on_classes(event: ev.Event) -> bool:
+    """Tell whether an event would lose its meaning if an earlier class edit were undone."""
+    match event:
+        case ev.Targeted(min_recall=sought):
+            return bool(sought)
+        case ev.Offered(positive=positive):
+            return positive is not None
+    return isinstance(event, ev.Answered | ev.Repeated | ev.Taught | ev.Predicted)

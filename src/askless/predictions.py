@@ -1,7 +1,6 @@
 """Taking in labels made elsewhere, and the scores that say how sure their maker was."""
 
 import hashlib
-import logging
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +18,6 @@ from askless.events import Predicted
 from askless.log import Log
 from askless.models.vetting import levels
 
-logger = logging.getLogger("askless")
-
 POSITION = "row"  # The only column of a job that has no data.
 
 
@@ -36,10 +33,14 @@ class Predictions:
     def are_in(self, log: Log, order: Ints) -> bool:
         return log.predicted is not None and log.predicted.digest == self._digest(order)
 
-    def record(self, log: Log, order: Ints, declared: list[Any]) -> None:
-        """Log them. `order` holds the position in the data of each of the log's rows."""
+    def record(self, log: Log, order: Ints, declared: list[Any]) -> list[Any]:
+        """Log them, and return the values that name no class, which count as missing.
+
+        `order` holds the position in the data of each of the log's rows.
+        """
         ids = np.array([*self._ids(log, declared), NO_ANSWER], np.int32)
         log.append(Predicted(ids[self.codes[order]], self.levels[order], self._digest(order)))
+        return [value for value, i in zip(self.values, ids, strict=False) if i == NO_ANSWER]
 
     def _digest(self, order: Ints) -> str:
         names, places = np.unique([*map(str, self.values), ""], return_inverse=True)
@@ -57,17 +58,23 @@ class Predictions:
             if label is None and not declared:
                 label = known[loosely(value)] = id_for(log, value)
             ids[i] = NO_ANSWER if label is None else label
-        strays = [repr(value) for value, i in zip(self.values, ids, strict=True) if i == NO_ANSWER]
-        if len(strays) == len(ids):
+        if max(ids) == NO_ANSWER:
             raise InputError(
-                f"The predictions ({', '.join(strays[:5])}) name none of the classes "
-                f"({', '.join(map(repr, declared[:5]))}). Spell them alike."
-            )
-        if strays:
-            logger.warning(
-                "Predictions that name no class count as missing: %s.", ", ".join(strays[:5])
+                f"The predictions ({some(self.values)}) name none of the classes "
+                f"({some(declared)}). Spell them alike."
             )
         return ids
+
+
+def some(values: list[Any]) -> str:
+    return ", ".join(map(repr, values[:5]))
+
+
+def are_reordered(old: Predicted, new: Predicted) -> bool:
+    """Tell whether two versions hold the same labels and scores, but in another order."""
+    before, after = (each.labels.astype(np.int64) * 256 + each.levels for each in (old, new))
+    is_moved = not np.array_equal(old.labels, new.labels)
+    return is_moved and np.array_equal(np.sort(before), np.sort(after))
 
 
 def positions(predictions: Any, scores: Any) -> pa.Table:
@@ -85,7 +92,8 @@ def read(pool: Pool, predictions: Any, scores: Any, declared: list[Any]) -> Pred
         if predictions is None:
             predictions = _likeliest(numbers, list(getattr(scores, "columns", declared)))
         best = np.sort(np.partition(numbers, -2, axis=1)[:, -2:], axis=1)
-        numbers = best[:, 1] - best[:, 0]
+        with np.errstate(invalid="ignore"):  # Infinity less infinity is no score.
+            numbers = best[:, 1] - best[:, 0]
     if predictions is None:
         if scores is not None:
             raise InputError("Scores say how sure predictions are. Give the predictions as well.")

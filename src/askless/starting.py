@@ -1,12 +1,16 @@
 """From a labeler's arguments to its rows and its log. Bad arguments leave no project behind."""
 
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from askless import events as ev
 from askless import options, predictions
+from askless.arrays import Ints
 from askless.catalogue import Catalogue, id_for
 from askless.data import images
 from askless.data.cache import Cache
@@ -14,12 +18,25 @@ from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.pool import Pool, load
 from askless.errors import InputError
 from askless.log import Log
-from askless.project.opening import Choices, Opened, open_in_memory, open_project, remembered
+from askless.project.opening import (
+    Choices,
+    Opened,
+    last_pool,
+    open_in_memory,
+    open_project,
+    remembered,
+)
 from askless.proving import Prover
 from askless.questions import Questions, sign
 from askless.terms import Terms
 
+logger = logging.getLogger("askless")
+
 PathLike = str | os.PathLike[str]
+_BY_POSITION = (
+    "With no data, a project knows its rows only by position, and these predictions {}. Pass them "
+    "in the same order as before, or start another project, with data that tells the rows apart."
+)
 
 
 class Start:
@@ -36,6 +53,7 @@ class Start:
         scores: Any,
     ) -> None:
         self._path, self._terms = Path(project).expanduser() if project else None, terms
+        self._is_by_position = data is None
         if data is None:
             data = predictions.positions(predicted, scores)
             choices = replace(choices, ignore=(predictions.POSITION,))
@@ -57,6 +75,10 @@ class Start:
             if taught_by is not None:
                 raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
             return self.pool, open_in_memory(self.pool, self._choices, seed), Cache()
+        if (stored := last_pool(self._path)) is None and taught_by is None:
+            self._state(Log(len(self.pool), seed), self._predictions, np.arange(len(self.pool)))
+        elif stored and self._is_by_position and (n := len(stored.row_hashes)) != len(self.pool):
+            raise InputError(_BY_POSITION.format(f"are {len(self.pool):,} where it has {n:,}"))
         cache, pool = Cache(self._path.with_name(f"{self._path.name}-cache")), self.pool
         if (cells := images.with_checksums(pool.cells, pool.folder, cache)) is not pool.cells:
             pool = replace(pool, cells=cells)
@@ -78,13 +100,24 @@ class Start:
             if terms.say_nothing_to(log) and not (self._known or given or is_outdated):
                 return
         with journal.writing() as log:
-            for value in terms.classes:
-                id_for(log, value)
-            if given is not None:
-                given.record(log, opened.order, terms.classes)
-            terms.apply(log)
+            was_auditing = log.frozen is not None
+            if strays := predictions.some(self._state(log, given, opened.order)):
+                logger.warning("Predictions that name no class count as missing: %s.", strays)
+            if was_auditing and log.frozen is None:
+                logger.warning("The predictions or the target have changed, so a new audit begins.")
             prover.assume(log, terms.exact)
             self._give(log, opened, questions)
+
+    def _state(self, log: Log, given: predictions.Predictions | None, order: Ints) -> list[Any]:
+        """Log the classes, the predictions and the terms. Return predictions that name no class."""
+        for value in self._terms.classes:
+            id_for(log, value)
+        old, strays = log.predicted, given.record(log, order, self._terms.classes) if given else []
+        is_at_stake = self._is_by_position and log.n_answered
+        if is_at_stake and old and log.predicted and predictions.are_reordered(old, log.predicted):
+            raise InputError(_BY_POSITION.format("look like its own in another order"))
+        self._terms.apply(log)
+        return strays
 
     def _give(self, log: Log, opened: Opened, questions: Questions) -> None:
         was_typed = opened.choices.labelled is not None  # So letter case may vary.

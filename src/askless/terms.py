@@ -11,12 +11,11 @@ from askless import events as ev
 from askless.catalogue import id_for, loosely
 from askless.classes import plain
 from askless.errors import InputError, suggest
-from askless.log import Log
+from askless.log import ABSTAINING_BUDGET, Log
 from askless.premise import Exact
 from askless.shares import Share, parse_share, percent
 
 USUAL_COMPARE_COST = 0.25
-ABSTAINING_BUDGET = 1_000
 _RECALL_STEPS = 10**6
 
 
@@ -51,6 +50,8 @@ class Terms:
         self.apply(Log(0, 0))
 
     def say_nothing_to(self, log: Log) -> bool:
+        if self.has_budget and log.target.abstain and log.target.max_answers:
+            return False
         compare = None if self.compare is False and not log.offered else self.compare
         return replace(self, compare=compare, has_budget=False, has_predictions=False) == Terms()
 
@@ -64,7 +65,7 @@ class Terms:
             assert offer is not None
             log.append(offer)
         if self.exact is not None:
-            self._require_two_classes("Exact mode takes", self.exact.positive)
+            _require_two_classes("Exact mode takes", self.classes, self.exact.positive)
         is_plain = not (self.has_predictions or log.predicted or log.offered or target.min_recall)
         if (self.exact or log.is_exact) and (target.abstain or not is_plain):
             raise InputError(
@@ -79,11 +80,14 @@ class Terms:
         if self.confidence is not None:
             target = replace(target, confidence=parse_share(self.confidence, "confidence"))
         if self.min_recall is not None:
-            sought = {self._class(log, x): _recall(least) for x, least in self.min_recall.items()}
+            is_open = not self.classes and len(log.classes.values) < 2
+            sought = {_class(log, x, is_open): _recall(y) for x, y in self.min_recall.items()}
             target = replace(target, min_recall=sought)
         if self.abstain is not None:
             target = replace(target, abstain=bool(self.abstain))
-        if target.abstain and not (before.abstain or self.has_budget or target.max_answers):
+        if before.abstain and (self.has_budget or not target.abstain):
+            target = replace(target, max_answers=None)  # The budget that abstaining set gives way.
+        if self.abstain and not (self.has_budget or target.max_answers):
             target = replace(target, max_answers=log.n_told + ABSTAINING_BUDGET)
 
         if target.abstain and target.min_recall:
@@ -104,34 +108,38 @@ class Terms:
             return before and replace(before, cost=None)
         if not (self.compare or self.compare_cost or (before and self.positive is not None)):
             return before
-        self._require_two_classes("Comparisons take", self.positive)
+        # A third class that turns up later only ends the comparisons, so such a job still resumes.
+        known = self.classes if before else [*log.classes.values.values()]
+        _require_two_classes("Comparisons take", known, None if before else self.positive)
         cost = self.compare_cost or (before and before.cost) or USUAL_COMPARE_COST
         if self.positive is None:
             return ev.Offered(float(cost), before.positive if before else None)
-        return ev.Offered(float(cost), self._class(log, self.positive))
+        return ev.Offered(float(cost), _class(log, self.positive, len(log.classes.values) < 2))
 
-    def _class(self, log: Log, value: object) -> int:
-        """Return the id of a class that an option names. If classes are declared, it is one."""
-        if (label := log.classes.find(value)) is not None and label >= 0:
-            return label
-        alike = [i for i, known in log.classes.values.items() if loosely(known) == loosely(value)]
-        if len(alike) == 1:
-            return alike[0]
-        if self.classes or label is not None:
-            cure = suggest(str(value), map(str, log.classes.values.values()))
-            raise InputError(f"There is no class {value!r}. {cure}")
-        return id_for(log, value)
 
-    def _require_two_classes(self, what: str, positive: Hashable | None) -> None:
-        names = list(dict.fromkeys(str(plain(value)) for value in self.classes))
-        if len(names) > 2:
-            raise InputError(
-                f"{what} two classes, and {len(names)} are named. Ask about one class against the "
-                "rest, or use the main job with labels alone."
-            )
-        if len(names) == 2 and positive is not None and str(plain(positive)) not in names:
-            cure = suggest(str(positive), names)
-            raise InputError(f"The positive class {positive!r} is not one of the two. {cure}")
+def _class(log: Log, value: object, may_be_new: bool) -> int:
+    """Return the id of a class that an option names. A misspelt one would be sought in vain."""
+    if (label := log.classes.find(value)) is not None and label >= 0:
+        return label
+    alike = [i for i, known in log.classes.values.items() if loosely(known) == loosely(value)]
+    if len(alike) == 1:
+        return alike[0]
+    if not may_be_new or label is not None:
+        cure = suggest(str(value), map(str, log.classes.values.values()))
+        raise InputError(f"There is no class {value!r}. {cure} If it is new, list it in classes.")
+    return id_for(log, value)
+
+
+def _require_two_classes(what: str, classes: list[Any], positive: Hashable | None = None) -> None:
+    names = list(dict.fromkeys(str(plain(value)) for value in classes))
+    if len(names) > 2:
+        raise InputError(
+            f"{what} two classes, and {len(names)} are named. Ask about one class against the "
+            "rest, or use the main job with labels alone."
+        )
+    if len(names) == 2 and positive is not None and str(plain(positive)) not in names:
+        cure = suggest(str(positive), names)
+        raise InputError(f"The positive class {positive!r} is not one of the two. {cure}")
 
 
 def _recall(value: Share) -> Fraction:

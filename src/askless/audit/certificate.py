@@ -45,7 +45,8 @@ class Certificate:
     max_error
         The target, or None if only recall is promised.
     bound
-        The smallest share that the same evidence supports. It is at most `max_error`.
+        The smallest share that the same evidence supports. It is at most `max_error`, and for a
+        subset it is `max_error`. If only recall is promised, it is a separate statement.
     n_retracted
         Answers that disagreed with a frozen label and were then corrected to agree.
     evidence, recall
@@ -75,7 +76,9 @@ class Certificate:
         return (
             0 < confidence < 1
             and 0 < sum(part.share_of_delta for part in promised) <= 1
-            and all(map(_is_well_formed, parts))
+            and _is_well_formed(self.evidence, is_subset=self.evidence.is_subset)
+            and all(_is_well_formed(x) and Fraction(1, 2) <= x.min_recall < 1 for x in self.recall)
+            and (self.bound == self.max_error or not self.evidence.is_subset)
             and float(self.evidence.bound(confidence)) <= self.bound
             and (self.max_error is None or self.bound <= self.max_error)
             and all(part.shows_at_most(part.allowed, confidence) for part in self.recall)
@@ -96,14 +99,17 @@ class Certificate:
         )
 
 
-def _is_well_formed(part: Evidence | RecallEvidence) -> bool:
+def _is_well_formed(part: Evidence | RecallEvidence, *, is_subset: bool = False) -> bool:
     draws = part.draws
     bets, chances, losses = draws["bet"], draws["chance"], draws["wrong"]
+    # A subset's bet may exceed the chance of a row outside it, which cannot lose.
+    staked = bets * losses if is_subset else bets
     return bool(
         0 < part.share_of_delta <= 1
         and len(np.unique(draws["row"])) == len(draws)
-        and np.all((bets >= 0) & (bets < chances) & (chances <= 1))
+        and np.all((bets >= 0) & (staked < chances) & (chances <= 1))
         and np.all((losses >= 0) & (losses <= 1))
+        and np.all(draws["wrong_before"] >= 0)
         and np.all(np.diff(draws["wrong_before"]) >= losses[:-1] - 1e-9)
     )
 
@@ -115,7 +121,7 @@ def _stored(part: Evidence | RecallEvidence) -> dict[str, Any]:
 
 
 def _restored(kind: Any, stored: dict[str, Any], dtype: np.dtype) -> Any:
-    values = {each.name: stored[each.name] for each in fields(kind)}
+    values = {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
     values |= {name: Fraction(values[name]) for name in _FRACTIONS if name in values}
     values["draws"] = draws = np.empty(len(stored["draws"]["row"]), dtype)
     for name in dtype.names or ():

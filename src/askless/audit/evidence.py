@@ -9,7 +9,7 @@ asked before draw t. Draw t picks a row never yet asked with probability q_t, an
 is a nonnegative martingale at the true K. By Ville's inequality it ever reaches 1/δ with
 probability at most δ. E grows with K, so once E(k) >= 1/δ, every K >= k is ruled out.
 
-All of this holds as well if each row has a loss of at most 1, and K, f_t and q_t Z_t sum losses.
+All of this holds as well if each row has a loss from -1 to 1, and K, f_t and q_t Z_t sum losses.
 
 References
 ----------
@@ -68,6 +68,7 @@ class Evidence:
     n_found: int  # Wrong frozen labels that answers have replaced. Never an open question.
     share_of_delta: Fraction  # This audit's part of the chance of a false promise.
     draws: np.ndarray  # Records of type DRAW, in the order issued.
+    is_subset: bool = False  # Other rows were drawn too, and count as right.
 
     def allowed(self, max_error: Fraction) -> int:
         """Return ⌊εN⌋, the wrong labels that a promise of `max_error` allows."""

@@ -49,7 +49,7 @@ def error(log: Log, n_questions: int | None = None) -> Interval:
         return 1.0 * (differs & (asked["answer"] != NO_ANSWER)), 1.0 * (differs | asked["blurred"])
 
     low, high, guess = _unseen(log, limits, 0, log.n_rows - log.n_answered, n_questions)
-    if log.questions["blurred"].any():
+    if log.questions["blurred"][log.n_before_audit :].any():
         low = 0  # The draws vouched for errors that a merge has since put right.
     n_labelled = max(1, log.n_rows - log.n_unsure)
     return Interval(low / n_labelled, high / n_labelled, guess / n_labelled)
@@ -57,7 +57,8 @@ def error(log: Log, n_questions: int | None = None) -> Interval:
 
 def class_shares(log: Log) -> dict[int, Interval]:
     """Return, by class id, the share of all rows that the expert would put in that class."""
-    answers, guessed = log.answers()[1], unanswered_labels(log)
+    rows, answers = log.answers()
+    guessed = unanswered_labels(log, rows)
     n_known = guessed + np.bincount(answers[answers >= 0], minlength=len(guessed))
 
     def share(label: int) -> Interval:

@@ -9,7 +9,7 @@ from askless.audit import subsets
 from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
 from askless.audit.recall import RecallEvidence, false_member_loss
-from askless.audit.tally import is_wrong, share_of_delta, tally, unanswered_labels
+from askless.audit.tally import answers, is_wrong, share_of_delta, tally, unanswered_labels
 from askless.classes import NO_ANSWER
 from askless.log import Log
 from askless.targets import default_max_error
@@ -48,13 +48,15 @@ def _recall(log: Log, label: int, n_questions: int | None) -> RecallEvidence:
         is_member, is_open = asked["answer"] == label, asked["answer"] == NO_ANSWER
         return np.asarray(np.where(frozen == label, kappa * ~is_member, is_member | is_open))
 
-    scored, n_unconfirmed = tally(log, loss, n_questions), int(unanswered_labels(log)[label])
+    # Where the model may label members, a count that moved would show whether one answer agreed.
+    rows, told = answers(log, n_questions if log.target.limits_error else None)
+    scored, n_unconfirmed = tally(log, loss, n_questions), int(unanswered_labels(log, rows)[label])
     return RecallEvidence(
         label=log.classes.values[label],
         min_recall=log.target.min_recall[label],
-        n_confirmed=int(np.count_nonzero(log.questions["answer"] == label)),
+        n_confirmed=int(np.count_nonzero(told == label)),
         n_unconfirmed=n_unconfirmed,
-        n_others=log.n_rows - log.n_answered - n_unconfirmed,
+        n_others=log.n_rows - len(rows) - n_unconfirmed,
         found=scored.found,
         share_of_delta=share_of_delta(log) / log.target.n_targets,
         draws=scored.draws,
@@ -79,7 +81,7 @@ def count_retracted(log: Log) -> int:
 def bound(log: Log, confidence: Fraction, n_questions: int | None = None) -> Fraction:
     """Return the smallest share of wrong labels that can be promised."""
     evidence = gather(log, n_questions)
-    if log.target.abstain and evidence.n_unanswered:
+    if evidence.is_subset:
         return max_error(log)  # The subset was chosen for that share, and for no smaller one.
     return evidence.bound(confidence)
 
@@ -116,9 +118,8 @@ def is_complete(log: Log) -> bool:
     """Tell whether they hold with no row abstained on."""
     if not log.target.abstain:
         return is_certified(log)
-    whole = about_all_rows(
-        log
-    )  # With all of δ. It is quick, and must pass if the last subset does.
+    # This has all of δ. It is quick, and must pass if the last subset does.
+    whole = about_all_rows(log)
     is_possible = whole.shows_at_most(whole.allowed(max_error(log)), log.target.confidence)
     return is_possible and gather(log).n_labelled == whole.n_labelled > 0
 

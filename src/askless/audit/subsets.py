@@ -8,9 +8,7 @@ A promise about such a subset cannot be false. So a false promise, or a false ha
 happen at one of the others, which are fixed. Until then no two of those draw on the same share, and
 the chance of it is at most δ. The target may rise afterwards, but not fall.
 
-References
-----------
-This is Wiens's fallback procedure for ordered hypotheses, with tests that may be read at any time.
+This is the fallback procedure for ordered hypotheses, with tests that may be read at any time.
 """
 
 import math
@@ -22,13 +20,15 @@ import numpy as np
 from askless.arrays import Floats, Ints, Mask
 from askless.audit.evidence import DRAW, Evidence
 from askless.audit.plan import BOOST
-from askless.audit.tally import is_wrong, tally
+from askless.audit.tally import answers, is_wrong, tally
+from askless.classes import CANNOT_TELL
 from askless.events import N_TIERS
 from askless.log import Log
 
+# Stored projects are judged by these shares and by BOOST, so a change needs a new evidence rule.
 # A few subsets hold most of δ, so that one of them can start handing on. The shares sum to 1.
-_ANCHORS = {4: 10, 9: 15, 14: 15, 19: 15, 24: 10, 29: 10, 34: 5, 39: 5, 49: Fraction(109, 10)}
-SHARES = [Fraction(_ANCHORS.get(tier, Fraction(1, 10)), 100) for tier in range(N_TIERS)]
+_ANCHORS = {4: 100, 9: 150, 14: 150, 19: 150, 24: 100, 29: 100, 34: 50, 39: 50, 49: 109}
+SHARES = [Fraction(_ANCHORS.get(tier, 1), 1000) for tier in range(N_TIERS)]
 
 
 def tiers(risk: Floats, rng: np.random.Generator) -> Ints:
@@ -50,10 +50,11 @@ def chain(log: Log, n_questions: int | None = None) -> Iterator[Evidence]:
     if (frozen := log.frozen) is None or (tier_of := frozen.tiers) is None:
         return
     at_freeze = log.audited.max_error or frozen.default_max_error
-    rows, answers = log.answers()
+    rows, told = answers(log, n_questions)
+    n_by_expert = np.count_nonzero(told != CANNOT_TELL)
     n_answered, n_corrected = (
         np.bincount(tier_of[some], minlength=N_TIERS).cumsum().tolist()
-        for some in (rows, rows[answers != frozen.labels[rows]])
+        for some in (rows, rows[told != frozen.labels[rows]])
     )
     # A subset's bet need only be below the chance of every row in it.
     lightest = np.reshape(log.lightest, (-1, N_TIERS))
@@ -67,11 +68,12 @@ def chain(log: Log, n_questions: int | None = None) -> Iterator[Evidence]:
         scored.draws["bet"] *= boosts[: len(scored.draws), tier]
         n_rows = math.ceil(Fraction((tier + 1) * log.n_rows, N_TIERS))
         evidence = Evidence(
-            n_labelled=log.n_answered - log.n_unsure + n_rows - n_answered[tier],
+            n_labelled=int(n_by_expert) + n_rows - n_answered[tier],
             n_unanswered=n_rows - n_answered[tier],
             n_found=int(scored.found),
             share_of_delta=(share + handed_on) * frozen.share_of_delta,
             draws=scored.draws,
+            is_subset=True,
         )
         yield evidence
         uncredited = math.floor(at_freeze * n_rows) - n_corrected[tier]
@@ -91,7 +93,8 @@ def largest(log: Log, max_error: Fraction, n_questions: int | None = None) -> tu
     certified = [
         (n_tiers, evidence)
         for n_tiers, evidence in enumerate(chain(log, n_questions), 1)
-        if evidence.shows_at_most(evidence.allowed(max_error), log.target.confidence)
+        if evidence.n_unanswered
+        and evidence.shows_at_most(evidence.allowed(max_error), log.target.confidence)
     ]
     return certified[-1] if certified else (0, answers_alone)
 

@@ -57,11 +57,18 @@ def is_wrong(asked: np.ndarray, frozen: Ints) -> Floats:
     return np.asarray((asked["answer"] != frozen) | asked["blurred"], np.float64)
 
 
-def unanswered_labels(log: Log) -> Ints:
+def answers(log: Log, n_questions: int | None = None) -> tuple[Ints, Ints]:
+    """Return the answered rows and their answers, up to the audit's first `n_questions`."""
+    is_whole = n_questions is None or log.frozen is None
+    asked = log.questions if is_whole else log.questions[: log.n_before_audit + (n_questions or 0)]
+    is_answered = asked["answer"] != NO_ANSWER
+    return asked["row"][is_answered], asked["answer"][is_answered]
+
+
+def unanswered_labels(log: Log, answered: Ints) -> Ints:
     """Count, by class id, the frozen labels that no answer has replaced."""
     n_ids = log.classes.n_ids
     if log.frozen is None:
         return np.zeros(n_ids, np.intp)
     labels = log.frozen.labels
-    replaced = labels[log.answers()[0]]
-    return np.bincount(labels, minlength=n_ids) - np.bincount(replaced, minlength=n_ids)
+    return np.bincount(labels, minlength=n_ids) - np.bincount(labels[answered], minlength=n_ids)

@@ -14,7 +14,7 @@ from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import locate
 from askless.errors import InputError
-from askless.log import Log
+from askless.log import ABSTAINING_BUDGET, Log
 from askless.project.store import Store, StoredPool
 
 
@@ -45,7 +45,9 @@ def carry(
     for i, value in classes.values.items():
         carried.events += [ev.Named(i, name) for name in classes.former_names(i)]
         carried.events.append(ev.Named(i, value, classes.definitions[i]))
-    carried.events.append(replace(log.target, max_answers=None))
+    # An abstaining job never ends without a budget, and the new pool needs an audit of its own.
+    budget = ABSTAINING_BUDGET + log.n_told * is_same_file if log.target.abstain else None
+    carried.events.append(replace(log.target, max_answers=budget))
     for row, label, answer in zip(rows.tolist(), labels, answers, strict=True):
         if row < 0:
             carried.examples.append(answer if is_same_file else {**answer, "is_foreign": True})

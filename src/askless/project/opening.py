@@ -91,10 +91,15 @@ class Opened:
 
 def remembered(path: Path) -> Reading:
     """Return the options with which a project's data was last read."""
+    return _reading(last_pool(path))
+
+
+def last_pool(path: Path) -> StoredPool | None:
+    """Return the version of the data that a project last worked on, if there is a project."""
     if not path.exists():
-        return Reading()
+        return None
     with closing(Store(path)) as store:
-        return _reading(store.pool())
+        return store.pool()
 
 
 def _reading(stored: StoredPool | None) -> Reading:

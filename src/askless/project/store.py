@@ -162,6 +162,7 @@ class Store:
         self._all(f"REPLACE INTO work VALUES (?, {_LAST_ANSWER} + 1)", pool)
 
     def save_settings(self, pool: int, settings: dict[str, Any]) -> None:
+        self._mark_format()
         self._all("UPDATE pools SET settings = ? WHERE id = ?", _json(settings), pool)
 
     def log(self, pool: StoredPool) -> Log:
@@ -178,9 +179,7 @@ class Store:
             return [codec.decode(*row[1:]) for row in rows]
 
     def add_events(self, pool: int, start: int, events: Sequence[Event]) -> None:
-        # Versions differ only in the events that they may hold, so nothing older is rewritten.
-        if self._all("PRAGMA user_version") != [(FORMAT_VERSION,)]:
-            self._all(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._mark_format()
         rows = [(pool, place, *codec.encode(event)) for place, event in enumerate(events, start)]
         self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
 
@@ -193,6 +192,11 @@ class Store:
     def add_cells(self, pool: int, cells: dict[int, dict[str, Any]]) -> None:
         rows = [(pool, row, _json(values)) for row, values in cells.items()]
         self._db.executemany("INSERT OR IGNORE INTO answered_rows VALUES (?, ?, ?)", rows)
+
+    def _mark_format(self) -> None:
+        """Versions differ only in what they may hold, so nothing older is rewritten."""
+        if self._all("PRAGMA user_version") != [(FORMAT_VERSION,)]:
+            self._all(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _all(self, query: str, *parameters: object) -> list[Any]:
         with self._explained():

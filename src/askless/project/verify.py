@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,8 @@ class Verdict:
         None if no export was checked.
     lines
         The findings, in plain sentences.
+    log
+        The log that was checked, or None if it breaks a rule.
     """
 
     ok: bool
@@ -58,10 +60,11 @@ class Verdict:
     bound: float | None = None
     export_matches: bool | None = None
     lines: list[str]
+    log: Log | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdict as values that JSON can hold."""
-        return asdict(self)
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
 
 def verify(project: Path, export: Path | None = None) -> Verdict:
@@ -101,6 +104,7 @@ def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> V
         bound=float(ledger.bound(log, log.target.confidence)) if evidence.n_labelled else None,
         export_matches=matches,
         lines=lines,
+        log=log,
     )
 
 
@@ -150,6 +154,10 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
                 yield "sets a default target that its labels do not imply"
             if log.target.abstain != (tiers is not None and subsets.are_even(tiers, log.n_rows)):
                 yield "begins an audit without the subsets that abstaining needs"
+        case ev.Planned(weights, stake) if not (0 <= stake < weights[~log.is_asked].min()):
+            yield "is a plan whose bet is not below the chance of every row not yet asked"
+        case ev.Removed(label) if label in log.target.min_recall:
+            yield "removes a class that is sought"
         case ev.Targeted(max_error, confidence, _, min_recall, abstain):
             if not all(Fraction(1, 2) <= least < 1 for least in min_recall.values()):
                 yield "sets a recall target that is not from 50% to below 100%"
@@ -168,10 +176,7 @@ def _flaws_of_draw(draw: ev.Asked, log: Log) -> Iterator[str]:
         yield "is a draw with no frozen labels or no plan"
         return
     weights, stake = log.planned.weights, log.planned.stake
-    left = weights[~log.is_asked]
-    if not 0 <= stake < left.min():
-        yield "is a draw whose bet is not below the chance of every row not yet asked"
-    total = int(left.sum())
+    total = int(weights[~log.is_asked].sum())
     # One division of exact numbers, which rounds alike on every machine.
     if draw.chance != (chance := int(weights[draw.row]) / total):
         yield f"is a draw with the chance {draw.chance!r}, where its plan gives {chance!r}"
@@ -212,15 +217,19 @@ def _standing(log: Log, certified: bool) -> list[str]:
     evidence, target, confidence = ledger.gather(log), ledger.max_error(log), log.target.confidence
     if not evidence.n_labelled:
         return ["Not certified: no row has a label, because no answer has named a class."]
-    bound, sought = ledger.bound(log, confidence), ledger.gather_recall(log)
+    # Recall alone has all of δ, so no bound on the error may join it in one promise.
+    bound = ledger.bound(log, confidence) if log.target.limits_error else None
+    sought = ledger.gather_recall(log)
     recall = {each.label: each.bound(confidence) for each in sought}
     if not certified and log.is_unchecked:
         return ["Not certified: the spot check was left out."]
     if not certified:
         holds = promise(bound, confidence, evidence.n_labelled, recall)
         return ["Not certified: the target has not been met.", holds]
-    if sought:
+    if bound is None or sought:
         why = f"The evidence supports more: {promise(bound, confidence, None, recall)}"
+    elif n_withheld := np.count_nonzero(ledger.withheld(log)):
+        why = f"The job abstains on {n_withheld:,} other rows, which have no label."
     elif evidence.n_unanswered <= evidence.allowed(target):
         why = f"That needs no luck: the expert answered all but {evidence.n_unanswered:,} of them."
     else:
@@ -230,7 +239,8 @@ def _standing(log: Log, certified: bool) -> list[str]:
 
 def _agreement(name: str, log: Log) -> list[str]:
     lines = [f"{name} has the project's {log.n_rows:,} rows, with the log's labels and sources."]
-    if _fixed_labels(log) is None and log.n_unsure < log.n_answered < log.n_rows:
+    is_free = _fixed_labels(log) is None and not log.target.abstain
+    if is_free and log.has_labels and log.n_answered < log.n_rows:
         lines.append(
             "The model's labels were never frozen, so they were only checked to be classes. "
             "The bound holds even if every one of them is wrong."
