@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -18,21 +17,22 @@ from askless.classes import NO_ANSWER
 from askless.events import Frozen, Kind
 from askless.log import Log
 from askless.models.belief import Belief
+from askless.select import screening
 from askless.select.pivot import Verdicts
 from askless.targets import default_max_error
 
-T = dict(odd=0.02, rec=0, sh=0, cap=4, pat=0.15)
-_CAUTION = 0.5
-_ODD_MEMBERS = 0.02  # The share of a class's members that are taken to look like any other row.
+_CAUTION = 0.5  # Abstaining aims at every row only if that is in reach at this much more risk.
+# With no model to teach, a row may as well be asked outright after the draws have shown the need.
+_PATIENCE = 0.15
 
 
 class Aims:
     """The prospects of the log's targets, for the audit under way or for a new one."""
 
-    def __init__(self, log: Log, belief: Belief, n_affordable: int | None) -> None:
+    def __init__(self, log: Log, belief: Belief, n_affordable: int | None, can_learn: bool) -> None:
         self._log, self._belief, self._n_affordable = log, belief, n_affordable
         self._unasked = ~log.is_asked
-        self._patience = T["pat"] if belief.record is not None else 0
+        self._patience = 0 if can_learn else _PATIENCE
 
     @cached_property
     def freeze(self) -> Frozen:
@@ -60,9 +60,6 @@ class Aims:
     @cached_property
     def calibration(self) -> Calibration:
         """Hold the model's doubts against the answers that followed them."""
-        if T["rec"] and self._belief.record is not None:
-            doubt, wrong = self._belief.record
-            return Calibration(doubt, wrong, np.ones(len(doubt)))
         asked = self._log.questions
         doubt, wrong = Verdicts(self._log).record()
         weight = self._recency(len(doubt))
@@ -72,9 +69,24 @@ class Aims:
 
     @cached_property
     def membership(self) -> Floats | None:
-        """Each row's chance of being of a class that is sought, by the model's own word."""
-        chances = list(map(self._belief.chance_of, self._log.target.min_recall))
-        return np.sum(chances, axis=0).clip(0, 1) if chances else None
+        """Each row's chance of being of a class that is sought, before any draw has shown it."""
+        return np.sum([*self._screened.values()], axis=0).clip(0, 1) if self._screened else None
+
+    @cached_property
+    def _screened(self) -> dict[int, Floats]:
+        log, belief, found = self._log, self._belief, {}
+        labels = belief.labels if log.frozen is None else log.frozen.labels
+        chosen = log.questions[np.isin(log.questions["kind"], [Kind.TEACH, Kind.OUTRIGHT])]
+        chosen = chosen[chosen["answer"] != NO_ANSWER]
+        for label in log.target.min_recall:
+            found[label] = chance = belief.chance_of(label).astype(float)
+            rest = self._unasked & (labels != label) & (belief.labels != label)
+            rankings = [scores[rest] for scores in (chance, *belief.nearness.get(label, ()))]
+            hits = chosen["answer"][chosen["prediction"] != label] == label
+            n_members = int(np.count_nonzero(belief.labels == label))
+            rng = np.random.default_rng([log.seed, label])
+            chance[rest] = screening.chances(rankings, hits, n_members, rng)
+        return found
 
     def _prospects(self, log: Log) -> list[Prospect]:
         assert log.frozen is not None
@@ -94,25 +106,22 @@ class Aims:
         doubt = self._belief.doubt_about(frozen.labels)[self._unasked]
         if frozen.tiers is not None:
             evidence = replace(evidence, share_of_delta=frozen.share_of_delta * subsets.SHARES[-1])
-        max_error = ledger.max_error(log) or Fraction(1, log.n_rows)
-        standing = _standing(
-            log, evidence, evidence.n_found, evidence.allowed(ledger.max_error(log))
-        )
-        whole = Prospect(
-            lambda hope: (self.calibration.risk(doubt, hope), standing),
-            self._belief.doubt,
-            self._n_affordable,
-            patience=self._patience,
-        )
+        allowed = evidence.allowed(ledger.max_error(log))
+        standing = _standing(log, evidence, evidence.n_found, allowed)
+
+        def assess(hope: float) -> tuple[Floats, Standing]:
+            return self.calibration.risk(doubt, hope), standing
+
+        whole = Prospect(assess, self._n_affordable, self._patience)
         if frozen.tiers is None or whole.hoping(-_CAUTION).is_affordable:
             return whole
         n_draws = (self._n_affordable or 0) + log.n_asked - log.n_before_audit
-        tier_of = frozen.tiers[self._unasked]
-        weights = subset_weights(whole.risk / float(max_error), tier_of, n_draws * float(max_error))
+        tier_of, target = frozen.tiers[self._unasked], max(allowed, 1) / log.n_rows
+        weights = subset_weights(whole.risk / target, tier_of, n_draws * target)
         return replace(whole, fixed_weights=weights)
 
     def _recall(self, log: Log, labels: Ints, label: int, evidence: RecallEvidence) -> Prospect:
-        chance, kappa = self._belief.chance_of(label), false_member_loss(evidence.min_recall)
+        chance, kappa = self._screened[label], false_member_loss(evidence.min_recall)
         is_delivered = labels[self._unasked] == label
 
         def assess(hope: float) -> tuple[Floats, Standing]:
@@ -123,19 +132,17 @@ class Aims:
             risk = np.where(is_delivered, float(kappa) * (1 - member), member)
             return risk, _standing(log, evidence, evidence.found, allowed)
 
-        doubt = np.where(labels == label, 1 - chance, chance)
-        return Prospect(assess, doubt, self._n_affordable, label, self._patience)
+        return Prospect(assess, self._n_affordable, self._patience, label)
 
     @cached_property
     def _sightings(self) -> Calibration:
-        """Hold the model's chances of membership against the answers that followed them."""
+        """Hold the chances of membership against the draws that followed them."""
         asked = self._log.questions
-        is_member = np.isin(asked["answer"], list(self._log.target.min_recall))
-        least = min(LEAST_DOUBT, T["odd"] * max(is_member.sum(), 1) / self._log.n_rows)
-        weight = self._recency() * (
-            np.isfinite(asked["membership"]) & (asked["answer"] != NO_ANSWER)
-        )
-        return Calibration(np.nan_to_num(asked["membership"]), is_member, weight, least)
+        drawn = asked[(asked["kind"] == Kind.DRAW) & (asked["answer"] != NO_ANSWER)]
+        drawn = drawn[np.isfinite(drawn["membership"])]
+        is_member = np.isin(drawn["answer"], list(self._log.target.min_recall))
+        least = min(LEAST_DOUBT, 0.01 / self._log.n_rows)
+        return Calibration(drawn["membership"], is_member, np.ones(len(drawn)), least)
 
     def _recency(self, n_compared: int = 0) -> Floats:
         """A prediction says less about today's model the more that model has been taught since."""

@@ -6,14 +6,15 @@ from scipy.special import logit
 from askless.arrays import Floats, Ints
 from askless.events import Predicted
 from askless.log import Log
-from askless.models.belief import Belief, Learned, seen_share
+from askless.models.belief import UNSEEN_POCKETS, Belief, Learned, seen_share
 from askless.models.learner import Blend
 from askless.models.vetting import Vetted, Vetting
 from askless.select.pivot import Verdicts
+from askless.select.screening import nearness
 from askless.workshop import Workshop
 
-T = dict(sure=0.002, half=2)
-_SURE = 0.002
+_SURE = 0.002  # No class is taken to be less likely than this, on the features' word.
+_AGREEMENT = 0.75  # Two models often err alike, so it says less when they agree than when not.
 
 
 def lessons(log: Log) -> tuple[Ints, Ints]:
@@ -43,7 +44,12 @@ def believe(log: Log, workshop: Workshop) -> Belief:
         classes, proba = blend.classes, blend.proba * seen_share(answers)
     else:
         classes, proba = _weigh_predictions(predicted, blend, rows, answers)
-    return Learned(classes, proba, rows, answers, tools.copies, log.n_rows, reserved)
+    belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, reserved)
+    for label in log.target.min_recall.keys() & set(answers.tolist()):
+        belief.nearness[label] = (
+            nearness(tools.learner.pool, rows[answers == label])[: log.n_rows],
+        )
+    return belief
 
 
 def revise(belief: Belief, log: Log) -> Belief:
@@ -70,16 +76,14 @@ def _weigh_predictions(
     n_seen = np.unique(answers, return_counts=True)[1][column] * (blend.classes[column] == said)
     n_seen[rows] -= said[rows] == answers
     n_seen = np.minimum(n_seen, len(rows) - n_seen)
-    clue = (
-        logit(1 - learned[column, everyone].clip(T["sure"], 1 - T["sure"]))
-        * n_seen
-        / (n_seen + T["half"])
-    )
-    vetting = Vetting(said, levels, rows, answers, clue[:, None])
+    doubt = 1 - learned[column, everyone].clip(_SURE, 1 - _SURE)
+    clue = logit(doubt) * n_seen / (n_seen + 1)
+    clues = np.c_[_AGREEMENT * np.minimum(clue, 0), np.maximum(clue, 0)]
+    vetting = Vetting(said, levels, rows, answers, clues)
 
     proba = np.full((len(vetting.classes), len(said)), 0.5 / (len(rows) + 1) ** 2, np.float32)
     proba[np.searchsorted(vetting.classes, blend.classes)] += learned
     proba *= np.sqrt(vetting.instead.T.astype(np.float32))[:, vetting.columns]
     proba *= (vetting.risk / proba.sum(axis=0)).astype(np.float32)
     proba[vetting.columns, everyone] += 1 - vetting.risk
-    return vetting.classes, proba
+    return vetting.classes, proba * np.float32(1 - UNSEEN_POCKETS / (len(rows) + 1))

@@ -1,47 +1,72 @@
 """Whether comparisons would save more than they cost, and what must be learned about them first."""
 
 import math
-from enum import Enum, auto
+from dataclasses import dataclass
 
 import numpy as np
 
+from askless import choosing
 from askless.arrays import Ints
 from askless.audit.plan import Outlook
-from askless.audit.prospect import Prospect
+from askless.audit.prospect import HOPE, Prospect
+from askless.course import Course
+from askless.events import Compared, Kind
 from askless.log import Log
+from askless.models.belief import Belief
+from askless.select.lesson import lesson
 from askless.select.pivot import Verdicts
+from askless.workshop import Tools
 
 _MIN_ANSWERS = 30
 _MIN_CHECKS = 24
-_MAX_TRIAL = 0.03  # The share of a job's cost that may go on checks that prove nothing.
+# These are shares of the whole job's forecast cost.
+_MAX_TRIAL = 0.03  # What may go on checks that settle nothing.
 _MIN_SAVING = 0.02
 
 
-class Step(Enum):
-    NONE = auto()  # Carry on with labels.
-    CHECK = auto()  # Compare rows that have a label.
-    READ = auto()  # Compare rows that have none.
+@dataclass(frozen=True)
+class _Use:
+    """Compare the `n_rows` riskiest rows with the pivot, and the job is `saving` cheaper."""
+
+    saving: float = 0.0
+    n_rows: int = 0
 
 
-def next_step(
-    log: Log, verdicts: Verdicts, audit: Prospect, labels: Ints, rng: np.random.Generator
-) -> tuple[Step, int]:
-    """Return what to do, and for at most how many rows, before `labels` are frozen for `audit`."""
-    cost = log.compare_cost
+def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | None:
+    """Return the next step toward comparisons that pay, or None to carry on with labels."""
+    verdicts, cost = Verdicts(log), log.compare_cost
     if cost is None or log.n_answered < _MIN_ANSWERS or verdicts.pivot() is None:
-        return Step.NONE, 0
+        return None
+    audit, rng = audit.hoping(HOPE), choosing.generator(log, log.n_issued)
     total = log.cost + audit.plan.cost
-    n_rows, saving = _best_use(log, verdicts, audit, labels, 1, rng)
+    at_best = _best_use(log, verdicts, audit, belief.labels, 1, rng)
     # A pivot that is the lowest of m positives misreads about 1/m of them. This balances that.
-    n_missing = max(_MIN_CHECKS, math.ceil(2 * math.sqrt(n_rows))) - verdicts.n_checks
-    if n_missing > 0:
-        is_promising = saving > 2 * cost * n_missing + _MIN_SAVING * total
-        return (Step.CHECK, n_missing) if is_promising else (Step.NONE, 0)
-    n_sure, sure_saving = _best_use(log, verdicts, audit, labels, -1, rng)
-    if n_sure and (verdicts.is_reliable or sure_saving > _MIN_SAVING * total):
-        return Step.READ, n_sure
-    is_open = saving > 5 * _MIN_SAVING * total and cost * verdicts.n_checks < _MAX_TRIAL * total
-    return (Step.CHECK, verdicts.n_checks) if is_open else (Step.NONE, 0)
+    n_to_check = max(_MIN_CHECKS, math.ceil(2 * math.sqrt(at_best.n_rows))) - verdicts.n_checks
+    if n_to_check > 0:
+        is_promising = at_best.saving > 2 * cost * n_to_check + _MIN_SAVING * total
+        return _check(log, tools, belief, verdicts, n_to_check) if is_promising else None
+
+    at_worst = _best_use(log, verdicts, audit, belief.labels, -1, rng)
+    if at_worst.n_rows and (verdicts.is_reliable or at_worst.saving > _MIN_SAVING * total):
+        n = min(at_worst.n_rows, choosing.lesson_size(log, log.n_comparisons))
+        is_unread = verdicts.is_unread()
+        rows = lesson(log, tools.learner.pool.dense, tools.copies, belief.doubt * is_unread, n, rng)
+        return _of(verdicts.questions(rows[is_unread[rows]], belief.chance_of(verdicts.positive)))
+    if at_best.saving > 5 * _MIN_SAVING * total and cost * verdicts.n_checks < _MAX_TRIAL * total:
+        return _check(log, tools, belief, verdicts, verdicts.n_checks)
+    return None
+
+
+def _check(log: Log, tools: Tools, belief: Belief, verdicts: Verdicts, n: int) -> Course:
+    """Compare labelled rows, a few at a time so that the pivot can move. Or else label some."""
+    rows = verdicts.to_check()[: min(n, max(4, verdicts.n_checks // 3))]
+    return _of(verdicts.questions(rows)) or choosing.teach(log, tools, belief.doubt, 1)
+
+
+def _of(questions: tuple[Compared, ...]) -> Course | None:
+    if not questions:
+        return None
+    return Course(kind=Kind.TEACH, length=len(questions), comparisons=questions)
 
 
 def _best_use(
@@ -51,10 +76,8 @@ def _best_use(
     labels: Ints,
     hope: float,
     rng: np.random.Generator,
-) -> tuple[int, float]:
-    """Return how many of the riskiest rows are best compared, and the cost that it would save."""
-    assert log.compare_cost is not None
-    unasked = ~log.is_asked
+) -> _Use:
+    cost, unasked = log.compare_cost or 1, ~log.is_asked
     candidates = np.flatnonzero(verdicts.is_unread()[unasked])
     candidates = candidates[np.argsort(-audit.risk[candidates], kind="stable")]
     risk, side = audit.risk[candidates], 1 * (labels[unasked][candidates] == verdicts.positive)
@@ -66,14 +89,13 @@ def _best_use(
     verdict = (chances.cumsum(axis=1)[:, :-1] < rng.random((len(risk), 1))).sum(axis=1)
     left = (np.minimum(right, wrong) / chances)[np.arange(len(risk)), verdict]
 
-    def saving(n: int) -> float:
+    def use(n_rows: int) -> _Use:
         after = audit.risk.copy()
-        after[candidates[:n]] = left[:n]
+        after[candidates[:n_rows]] = left[:n_rows]
         n_labels = Outlook(after, audit.standing).plan(audit.aim).cost
-        is_affordable = n + n_labels <= (audit.n_affordable or math.inf)
-        return audit.plan.cost - n_labels - n * (log.compare_cost or 0) if is_affordable else 0
+        saving = audit.plan.cost - n_labels - n_rows * cost
+        is_affordable = n_rows + n_labels <= (audit.n_affordable or math.inf)
+        return _Use(saving, n_rows) if saving > 0 and is_affordable else _Use()
 
-    most = min(len(candidates), int(audit.plan.cost / log.compare_cost))
-    sizes = {int(most / 1.5**i) for i in range(10)}
-    best, n_rows = max([(0.0, 0), *((saving(n), n) for n in sizes)])
-    return (n_rows, best) if best > 0 else (0, 0.0)
+    most = min(len(candidates), int(audit.plan.cost / cost))
+    return max((use(int(most / 1.5**i)) for i in range(10)), key=lambda each: each.saving)

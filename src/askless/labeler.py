@@ -216,8 +216,7 @@ class Labeler:
             budget, done = self._goal.max_answers(log), self.done
             if log.is_exact:
                 return exact_progress(log, self.columns, budget, done)
-            forecast = self._pacer.latest.forecast if self._pacer.latest else None
-            return self._gauge.read(log, forecast, budget, done)
+            return self._gauge.read(log, self._pacer.latest, budget, done)
 
     @property
     def is_prepared(self) -> bool:
@@ -339,7 +338,8 @@ class Labeler:
     ) -> None:
         """Change parts of the promise. Once an audit has begun, confidence may only rise.
 
-        A change to `min_recall` or `abstain`, or a lower `max_error` while abstaining, ends the audit.
+        A change to `min_recall` or `abstain` ends the audit. So does a lower `max_error` while
+        abstaining.
         """
         terms = Terms(
             max_error=max_error, confidence=confidence, min_recall=min_recall, abstain=abstain

@@ -76,8 +76,9 @@ def label(
     """Label every row of `data`, asking `expert` as little as the promise allows.
 
     `expert(row)` takes a position in `data`, and returns that row's class or `askless.UNSURE`.
-    `compare(i, j)` is true when row `i` leans at least as far toward the class `positive` as row `j`.
-    The other options are those of `Labeler`. Ctrl-C returns the labels so far, with the bound that holds.
+    `compare(i, j)` is true when row `i` leans at least as far toward the class `positive` as row
+    `j`. The other options are those of `Labeler`. Ctrl-C returns the labels so far, with the bound
+    that holds.
 
     Raises
     ------

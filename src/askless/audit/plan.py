@@ -63,7 +63,7 @@ def subset_weights(risk: Floats, tier_of: Ints, budget: float) -> Floats:
     the smaller ones. More draws reach riskier tiers, with smaller bets.
     """
     mean_risk = np.bincount(tier_of, risk) / np.bincount(tier_of).clip(1)
-    reach = max(np.count_nonzero(mean_risk <= np.clip((budget / 11) ** 0.5, 1, 5)), 5)
+    reach = max(int(np.sum(mean_risk <= np.clip((budget / 11) ** 0.5, 1, 5))), 5)
     weights = _weights(risk, np.clip((budget / 20) ** 0.5, 0.7, 3))
     if reach >= len(mean_risk):
         return weights

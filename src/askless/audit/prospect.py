@@ -8,26 +8,29 @@ from functools import cached_property
 from askless.arrays import Floats
 from askless.audit.plan import Outlook, Plan, Standing
 
+# Risks are uncertain, and only draws can show that they are low. So steps that cannot be taken
+# back are judged as if the risks were this many standard deviations lower.
+HOPE = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Prospect:
     """On too small a budget, it aims as low as it can.
 
-    `assess(hope)` gives each unasked row's expected loss, and where the audit stands, were the risks
-    so many standard deviations lower.
+    `assess(hope)` gives each unasked row's expected loss, and where the audit stands, were the
+    risks so many standard deviations lower.
     """
 
     assess: Callable[[float], tuple[Floats, Standing]]
-    doubt: Floats  # For every row: how much it is worth asking while teaching.
     n_affordable: int | None
+    patience: float
     sought: int | None = None  # The class, if the target is its recall.
-    patience: float = 0
     fixed_weights: Floats | None = None  # To draw by, whatever the plan.
     hope: float = 0
 
-    @cached_property
-    def _assessed(self) -> tuple[Floats, Standing]:
-        return self.assess(self.hope)
+    @property
+    def is_error(self) -> bool:
+        return self.sought is None
 
     @property
     def risk(self) -> Floats:
@@ -63,3 +66,7 @@ class Prospect:
 
     def hoping(self, hope: float) -> "Prospect":
         return replace(self, hope=hope)
+
+    @cached_property
+    def _assessed(self) -> tuple[Floats, Standing]:
+        return self.assess(self.hope)

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from askless.arrays import Floats, Ints, Mask
+from askless.arrays import Floats, Ints
 
 # A few answers can be fitted perfectly and still miss a pocket of one class inside another.
-_UNSEEN_POCKETS = 0.2
+UNSEEN_POCKETS = 0.2
 
 
 class Belief(ABC):
@@ -21,14 +21,12 @@ class Belief(ABC):
     An unanswered row is not labelled as one of the `reserved` classes, if there is any other.
     """
 
-    # For the answered rows, their doubts and whether they were wrong, if that is a fair record.
-    record: tuple[Floats, Mask] | None = None
-
     def __init__(self, classes: Ints, rows: Ints, answers: Ints, reserved: Collection[int]) -> None:
         self._classes, self._rows, self._answers = classes, rows, answers
         self.n_answers, self.n_classes = len(rows), int(np.count_nonzero(classes >= 0))
         is_free = (classes >= 0) & ~np.isin(classes, list(reserved))
         self._is_free = is_free if is_free.any() else classes >= 0
+        self.nearness: dict[int, tuple[Floats]] = {}  # More ways to rank rows, by class sought.
         self._settle()
 
     def chance_of(self, label: int) -> Floats:
@@ -100,7 +98,7 @@ def seen_share(answers: Ints) -> np.float32:
         return np.float32(1 - 1 / (len(answers) + 2))  # Laplace's rule of succession.
     # Good and Turing's estimate, squared because teaching seeks out odd rows.
     new_classes = (np.count_nonzero(counts == 1) / len(answers)) ** 2
-    return np.float32(1 - min(0.9, new_classes + _UNSEEN_POCKETS / len(answers)))
+    return np.float32(1 - min(0.9, new_classes + UNSEEN_POCKETS / len(answers)))
 
 
 def _follow_copies(proba: Floats, rows: Ints, columns: Ints, copies: Ints) -> Floats:

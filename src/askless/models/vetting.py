@@ -1,8 +1,8 @@
 """Learning where labels made elsewhere go wrong, and what the right label is then.
 
-The log-odds that a prediction is wrong are a smooth curve in the rank of its score, plus a level and
-a slope for the predicted class, plus multiples of any `clues` that features give. All have normal
-priors. So scores may be on any scale, useless, or highest on the wrong rows.
+The log-odds that a prediction is wrong are a smooth curve in the rank of its score, plus a level
+and a slope for the predicted class, plus multiples of any `clues` that features give. All have
+normal priors. So scores may be on any scale, useless, or highest on the wrong rows.
 """
 
 from collections.abc import Collection
@@ -17,7 +17,7 @@ from askless.arrays import Floats, Ints, Mask
 from askless.classes import CANNOT_TELL
 from askless.models.belief import Belief
 
-T = dict(level=-2.5, slope=-1.2, clue=0.7, csd=0.5, wig=0.4, ksd=0.7, ssd=0.35, nu=4)
+_IMAGINED_CLASSES = 4  # The usual spread between classes counts for this many of them.
 _WIDEST = 8  # Ranks are told apart up to these log-odds.
 _AXIS = np.append(0, np.linspace(-_WIDEST, _WIDEST, 255)) / 1.8  # By level. Its spread is 1.
 _KNOTS = np.linspace(-3, 3, 13)
@@ -51,23 +51,20 @@ class Vetting:
         self.classes: Ints = np.union1d(np.append(known, CANNOT_TELL), answers)
         self.columns = np.where(predicted < 0, 0, np.searchsorted(self.classes, predicted))
         said, told = self.columns[rows], np.searchsorted(self.classes, answers)
-        self.was_wrong: Mask = (said != told) | (said == 0)
+        was_wrong = (said != told) | (said == 0)
         clues = np.empty((len(predicted), 0)) if clues is None else clues
 
         fitted = rows[said > 0]
         n = len(self.classes)
         design = _design(self.columns[fitted], level[fitted], clues[fitted], n)
-        weights = _fit(design, self.was_wrong[said > 0], clues.shape[1], n)
+        weights = _fit(design, was_wrong[said > 0], clues.shape[1], n)
         curve, per_clue, offsets, slopes = np.split(
             weights, np.cumsum([_CURVE.shape[1], clues.shape[1], n])
         )
-        by_kind = expit(by_kind_odds := _CURVE @ curve + offsets[:, None] + slopes[:, None] * _AXIS)
-        if clues.shape[1]:
-            self.risk = expit(by_kind_odds[self.columns, level] + clues @ per_clue)
-        else:
-            self.risk = by_kind[self.columns, level]
+        by_kind = _CURVE @ curve + offsets[:, None] + slopes[:, None] * _AXIS
+        self.risk: Floats = expit(by_kind[self.columns, level] + clues @ per_clue)
         self.risk[self.columns == 0] = 1
-        self._mistakes = said[self.was_wrong], told[self.was_wrong]
+        self._mistakes = said[was_wrong], told[was_wrong]
 
     @cached_property
     def instead(self) -> Floats:
@@ -81,9 +78,6 @@ class Vetted(Belief):
         self, vetting: Vetting, rows: Ints, answers: Ints, reserved: Collection[int] = ()
     ) -> None:
         self._vetting = vetting
-        # So few weights fit so many answers that their own rows make a fair record.
-        is_predicted = vetting.columns[rows] > 0
-        self.record = vetting.risk[rows[is_predicted]], vetting.was_wrong[is_predicted]
         super().__init__(vetting.classes, rows, answers, reserved)
 
     def _likeliest(self) -> Ints:
@@ -116,22 +110,24 @@ def _fit(design: sparse.csr_array, wrong: Mask, n_clues: int, n_classes: int) ->
     How much classes differ is estimated along the way, by MacKay's fixed point.
     """
     sizes = [1, 1, 1, len(_KNOTS), n_clues, n_classes, n_classes]
-    mean = np.repeat([T["level"], T["slope"], 0, 0, T["clue"], 0, 0], sizes)
-    usual = np.repeat([1.5, 1, 0.7, T["wig"] * 0.75, T["csd"], T["ksd"], T["ssd"]], sizes) ** 2
+    # Beside clues, predictions are at first taken to add little: they may come from the same cells.
+    level, slope = (-0.7, -0.2) if n_clues else (-2.5, -1.2)
+    mean = np.repeat([level, slope, 0, 0, 1.1, 0, 0], sizes)
+    usual = np.repeat([1.5, 1, 0.7, 0.3, 0.45, 0.7, 0.35], sizes) ** 2
     weights, variance = mean.copy(), usual.copy()
     for _ in range(50):
         chance = expit(design @ weights)
-        slope = design.T @ (wrong - chance) - (weights - mean) / variance
+        gradient = design.T @ (wrong - chance) - (weights - mean) / variance
         curvature = design.T @ (design * (chance * (1 - chance))[:, None])
         step = spsolve(
-            (curvature + sparse.diags_array(1 / variance)).tocsc(), slope, "MMD_AT_PLUS_A"
+            (curvature + sparse.diags_array(1 / variance)).tocsc(), gradient, "MMD_AT_PLUS_A"
         )
         size = np.abs(step).max()
         weights += step / max(1, size)
         known = 1 - 1 / (1 + curvature.diagonal() * variance)
         for part in (slice(-2 * n_classes, -n_classes), slice(-n_classes, None)):
-            squares = weights[part] @ weights[part] + T["nu"] * usual[part][0]
-            variance[part] = squares / (known[part].sum() + T["nu"])
+            squares = weights[part] @ weights[part] + _IMAGINED_CLASSES * usual[part][0]
+            variance[part] = squares / (known[part].sum() + _IMAGINED_CLASSES)
         if size < 0.02:
             break
     return np.asarray(weights)

@@ -99,7 +99,7 @@ class Verdicts:
         return int(lower[0] if len(lower) else checks["pivot"][-1])
 
     def to_check(self) -> Ints:
-        """Return the labelled rows to compare next: those that may be lower still, then the rest."""
+        """Return the labelled rows to compare next, first those that may be lower still."""
         checks, pivot = self._checks[::-1], self.pivot()
         last = checks[np.unique(checks["row"], return_index=True)[1]]
         rows = np.append(
@@ -130,7 +130,7 @@ class Verdicts:
         return np.asarray(is_positive & (checks["verdict"] == Verdict.SECOND))
 
     def _count(self) -> Floats:
-        """Count each row's first verdict. Early pivots were high, so half the positives are past."""
+        """Count each row's first verdict, without the early positives: their pivots were high."""
         firsts = self._checks[np.sort(np.unique(self._checks["row"], return_index=True)[1])]
         is_positive = self._label[firsts["row"]] == self.positive
         negative, positive = firsts["verdict"][~is_positive], firsts["verdict"][is_positive]
