@@ -16,6 +16,7 @@ from scipy.optimize import linprog
 import askless
 from askless import TIE, UNSURE, ExpertError, InputError, Labeler, exact, finish
 from askless import events as ev
+from askless.data.pool import Pool
 from askless.exact import Exact
 from askless.project import codec
 from askless.project.store import FORMAT_VERSION
@@ -412,7 +413,7 @@ def test_a_misspelt_positive_class_is_named(rule):
 
 
 def test_equal_scores_in_a_file_decide_nothing_since_they_may_be_rounded():
-    scores = Scores(pa.table({"points": [3, 3, 4]}), "points")
+    scores = Scores(Pool(pa.table({"points": [3, 3, 4]})), "points")
 
     assert [scores(0, 1), scores(0, 2), scores(2, 0)] == [UNSURE, False, True]
 

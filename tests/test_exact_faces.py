@@ -65,11 +65,10 @@ def test_simulate_proves_the_labels(options):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("simulate known.csv --truth granted --score points", "Add --exact"),
         (f"{LABEL} --no-spot-check", "Add --exact"),
         (f"{SIMULATE} --score granted", "holds no numbers"),
         (f"{SIMULATE} --score points --use points", "never a feature"),
-        (f"{SIMULATE} --score points --positive Yes", "Did you mean 'yes'"),
+        (f"{SIMULATE} --score points --positive yess", "Did you mean 'yes'"),
         (f"{SIMULATE} --noise 10", "Write 10%"),
         ("label known.csv --terminal --exact", "'granted' holds text"),
     ],

@@ -9,6 +9,7 @@ import pytest
 import askless
 from askless import UNSURE, sheets
 from askless.cli import cards
+from askless.searching import visible
 from tests.commands import answers, ok, read, reopen, run, snapshot, status, write_parts
 
 TELL = "tell parts.csv q.csv"
@@ -323,8 +324,10 @@ def test_an_image_is_a_link_or_a_path_and_an_embedding_is_not_shown():
     frame.to_csv("photos.csv", index=False)
     labeler = reopen("photos.csv")
 
-    card = cards.row(cards.shown(labeler.pool.values(0), labeler.columns, Path.cwd()), 20)
-    with mock.patch.object(labeler, "ask", return_value=[mock.Mock(row=1)]):  # It needs no model.
+    card = cards.row(cards.shown(labeler.pool.values(0), visible(labeler), Path.cwd()), 20)
+    with mock.patch.object(
+        labeler, "ask", return_value=[mock.Mock(row=1, other=None)]
+    ):  # It needs no model.
         sheets.write_questions(labeler, askless.read("photos.csv"), Path("q.xlsx"), 1)
 
     assert card == [f"  photo: {Path.cwd() / '0.png'}"]

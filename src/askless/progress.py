@@ -14,11 +14,12 @@ from askless.audit import intervals, ledger
 from askless.audit.forecast import Forecast
 from askless.audit.intervals import Interval
 from askless.audit.recall import RecallEvidence
+from askless.course import Course
 from askless.data.columns import FEATURE_ROLES, Columns
 from askless.events import Kind
 from askless.log import Log
 from askless.proving import DEAR_SPOT_CHECK, n_checks_left
-from askless.targets import USUAL_MAX_ERROR
+from askless.targets import USUAL_MAX_ERROR, default_max_error
 
 _TARGETS = tuple(Fraction(n, 100) for n in (10, 5, 2, 1))
 _MIN_ANSWERS_TO_ADVISE = 30
@@ -54,8 +55,12 @@ class Progress:
         From the audit on, where that share lies, counting any labels that are withheld.
     sought
         The classes with a recall target. If that is the only target, `max_error` is None.
-    n_certified
-        When abstaining, the rows whose labels would be delivered now.
+    n_certified, n_abstained
+        When abstaining, the rows whose labels would be delivered now, and those withheld.
+    cost
+        The answers, plus what the comparisons cost.
+    has_predictions, compares
+        Whether labels made elsewhere were given, and whether the job may ask comparisons.
     n_left
         A forecast of the answers left, or None while there is nothing to base one on.
     forecasts
@@ -75,6 +80,7 @@ class Progress:
     n_rows: int
     n_answers: int
     n_comparisons: int = 0
+    cost: float = 0
     max_error: float | None
     confidence: float
     max_answers: int | None
@@ -83,6 +89,7 @@ class Progress:
     interval: Interval | None = None
     sought: tuple[Sought, ...] = ()
     n_certified: int | None = None
+    n_abstained: int = 0
     n_left: int | None = None
     forecasts: tuple[tuple[float, int], ...] = ()
     is_searching: bool = False
@@ -90,6 +97,19 @@ class Progress:
     confused: tuple[Any, Any] | None = None
     is_exact: bool = False
     finding: str = ""
+    has_predictions: bool = False
+    compares: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        """Whether the job has ended with a certificate."""
+        return (
+            self.phase == "done"
+            and self.bound is not None
+            and (self.max_error is None or self.bound <= self.max_error)
+            and all(x.bound >= x.min_recall for x in self.sought)
+            and self.n_certified != 0
+        )
 
 
 class Gauge:
@@ -99,15 +119,19 @@ class Gauge:
         self._step: tuple[int, int] | None = None
         self._forecast: Forecast | None = None
         self._totals: dict[Fraction, float] = {}  # Questions in all, by target.
+        self._default = USUAL_MAX_ERROR  # The target that the model's labels imply.
 
-    def read(self, log: Log, latest: Forecast | None, budget: int | None, done: bool) -> Progress:
-        step = log.n_audits, ledger.n_shown(log)
+    def read(self, log: Log, course: Course | None, budget: int | None, done: bool) -> Progress:
+        step, latest = (log.n_audits, ledger.n_shown(log)), course.forecast if course else None
         is_held = log.frozen is not None and self._step == step
         if latest is not self._forecast and (self._forecast is None or not is_held):
             self._forecast, self._totals = latest, {}
+            if course and course.predictions and log.frozen is None:
+                self._default = default_max_error(course.predictions[0], log.n_rows)
         self._step = step
 
-        max_error = self._max_error(log, done)
+        is_settled = done or log.frozen is not None or not log.target.is_default
+        max_error = ledger.max_error(log) if is_settled else self._default
         progress = _so_far(log, max_error, budget, done)
         if done:
             return progress
@@ -118,7 +142,7 @@ class Gauge:
             return progress
         if log.target.abstain and budget:
             return replace(progress, n_left=_within(log.n_rows - log.n_answered, log, budget))
-        if forecast.audit.sought is not None:
+        if forecast.audit.sought is not None or not log.target.limits_error:
             typical = forecast.typical
             total = forecast.n_asked + typical.cost(typical.audit.standing.allowed)
             return replace(
@@ -140,16 +164,6 @@ class Gauge:
             is_dear=is_dear and not progress.is_searching,
             confused=_most_confused(log) if is_dear else None,
         )
-
-    def _max_error(self, log: Log, done: bool) -> Fraction:
-        """Until a freeze settles the default target, show the one that the model implies."""
-        if done or log.frozen is not None or not log.target.is_default:
-            return ledger.max_error(log)
-        if self._forecast is None or log.target.abstain:
-            return USUAL_MAX_ERROR
-        implied = Fraction(int(self._forecast.audit.standing.allowed), log.n_rows)
-        is_usual = implied + Fraction(1, log.n_rows) > USUAL_MAX_ERROR
-        return USUAL_MAX_ERROR if is_usual else implied
 
     def _n_left(self, log: Log, forecast: Forecast, target: Fraction) -> int:
         if target not in self._totals:
@@ -185,24 +199,37 @@ def exact_progress(log: Log, columns: Columns, budget: int | None, done: bool) -
     )
 
 
+def as_it_stands(log: Log, done: bool) -> Progress:
+    """Read the figures of a log that no labeler is working on."""
+    return _so_far(log, ledger.max_error(log), log.target.max_answers, done)
+
+
 def _so_far(log: Log, max_error: Fraction, budget: int | None, done: bool) -> Progress:
     """Return all but the forecasts."""
     confidence, n_shown = log.target.confidence, None if done else ledger.n_shown(log)
     is_audited = done or log.frozen is not None
+    n_certified, n_abstained = None, 0
+    if log.target.abstain:
+        n_certified = ledger.gather(log, n_shown).n_labelled
+        n_abstained = max(0, log.n_rows - log.n_unsure - n_certified)
     return Progress(
         phase="done" if done else "teaching" if log.frozen is None else "auditing",
         n_rows=log.n_rows,
         n_answers=log.n_answers,
         n_comparisons=log.n_comparisons,
+        cost=log.cost,
         max_error=float(max_error) if log.target.limits_error else None,
         confidence=float(confidence),
         max_answers=budget,
         bound=float(ledger.bound(log, confidence, n_shown)) if is_audited else None,
         interval=intervals.error(log, n_shown) if log.frozen is not None else None,
         sought=tuple(_sought(each, confidence) for each in ledger.gather_recall(log, n_shown)),
-        n_certified=ledger.gather(log, n_shown).n_labelled if log.target.abstain else None,
+        n_certified=n_certified,
+        n_abstained=n_abstained,
         n_left=0 if done else None,
         finding=premise.finding(log),
+        has_predictions=log.predicted is not None,
+        compares=log.compare_cost is not None or log.n_comparisons > 0,
     )
 
 

@@ -2,18 +2,19 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
-from functools import partial
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
-from askless.classes import CANNOT_TELL, UNSURE, Classes, is_blank, plain
+from askless.arrays import Floats, Ints, Mask
+from askless.classes import CANNOT_TELL, MAX_CLASSES, UNSURE, Classes, is_blank, plain
+from askless.comparisons import TIE
 from askless.data.columns import listed
 from askless.data.pool import Pool
 from askless.data.tables import find_column, spelling
-from askless.errors import InputError
+from askless.errors import InputError, suggest
 from askless.result import Result
 
 logger = logging.getLogger("askless")
@@ -36,12 +37,32 @@ class Truth:
         for i, (key, counts) in enumerate(ways.items()):
             self._classes.name(i, counts.most_common(1)[0][0])
             self._ids_by_spelling[key] = i
-        self._ids = self._ids_of(labels)
+        self._ids, self._n_true = self._ids_of(labels), len(ways)
         if cells and not ways:
             raise InputError(f"Column {self.name!r} is empty. Name the one that holds the labels.")
         if merged := [" = ".join(map(repr, x)) for x in ways.values() if len(x) > 1]:
             cure = "" if match_case else " If letter case matters, pass --match-case."
             logger.warning("Taken as one class: %s.%s", "; ".join(merged[:3]), cure)
+
+    def adopt(self, names: Iterable[Any]) -> None:
+        """Answer in the spelling of these classes, the first where several are spelled alike."""
+        for name in reversed([plain(name) for name in names if not is_blank(name)]):
+            label = self._ids_by_spelling.setdefault(self._spelling(name), self._classes.n_ids)
+            self._classes.name(label, name)
+
+    def sought(self, typed: str) -> Any:
+        """Return the class to find. If all rows are of one class, any other may well be absent."""
+        if (known := self.spelled(typed)) is None and self._n_true > 1:
+            raise InputError(
+                f"--min-recall names {typed!r}, which is not in column {self.name!r}. "
+                f"{suggest(typed, map(str, self.classes))} If the class has no member in this "
+                "file, name it with --classes."
+            )
+        if known is None:
+            self.adopt([typed])
+        if not self._is(typed).any():
+            logger.warning("No row is %r, and showing that takes nearly every row.", typed)
+        return self.spelled(typed)
 
     def spelled(self, typed: object) -> Any:
         """Return the class that is spelled so, or None."""
@@ -58,7 +79,23 @@ class Truth:
 
     @property
     def classes(self) -> list[Any]:
-        return list(self._classes.values.values())
+        """The classes that some row has."""
+        return list(self._classes.values.values())[: self._n_true]
+
+    def share(self, label: object) -> float:
+        return float(self._counts[self._ids_by_spelling[self._spelling(label)]] / len(self._ids))
+
+    def recall(self, result: Result, label: object) -> tuple[int, int]:
+        """Count a class's members, and those of them that are labelled so."""
+        given = result.labels[self._is(label)].tolist()
+        return len(given), given.count(label)
+
+    def _is(self, label: object) -> Mask:
+        return np.asarray(self._ids == self._ids_by_spelling[self._spelling(label)])
+
+    @cached_property
+    def _counts(self) -> Counter[int]:
+        return Counter(self._ids.tolist())
 
     def count_wrong(self, result: Result) -> int:
         """Count the delivered labels that differ from the truth."""
@@ -74,10 +111,12 @@ class Truth:
 class Scores:
     """Answers comparisons from one column of numbers.
 
-    An empty cell answers "cannot tell". So do equal cells, since a file's scores are often rounded.
+    An empty cell answers "cannot tell". Equal cells are a tie only with `ties`: a file's scores are
+    often rounded, and a false tie would spoil exact mode's proofs.
     """
 
-    def __init__(self, pool: Pool, name: str) -> None:
+    def __init__(self, pool: Pool, name: str, *, ties: bool = False) -> None:
+        self._if_equal = TIE if ties else UNSURE
         self.name = pool.names[column := find_column(pool.names, name)]
         if (values := pool.numbers(column)) is None or np.isnan(values).all():
             raise InputError(f"Column {self.name!r} holds no numbers. Name the one with scores.")
@@ -85,7 +124,15 @@ class Scores:
 
     def __call__(self, row: int, other: int) -> Any:
         pair = self.values[[row, other]]
-        return UNSURE if np.isnan(pair).any() or pair[0] == pair[1] else pair[0] > pair[1]
+        if np.isnan(pair).any():
+            return UNSURE
+        return self._if_equal if pair[0] == pair[1] else pair[0] > pair[1]
+
+
+def commonest_first(pool: Pool, name: str) -> list[Any]:
+    """Return a column's different cells, unless they are too many to be classes."""
+    counts = Counter(pool.column(find_column(pool.names, name)))
+    return [cell for cell, _ in counts.most_common()] if len(counts) <= MAX_CLASSES else []
 
 
 def refuse_as_features(answering: list[str], names: list[str], use: Mapping[str, str]) -> None:

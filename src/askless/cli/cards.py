@@ -8,20 +8,19 @@ from typing import Any
 
 from askless.cli.output import harmless
 from askless.data import images
-from askless.data.columns import OWN_PREFIX, Columns, Role
+from askless.data.columns import Role
 from askless.data.tables import cell_text
 
 _SHORT = 30  # Longer cells get lines of their own.
 _MARGIN = "  | "  # It sets a row's text apart from anything that askless says.
 
 
-def shown(values: Mapping[str, Any], columns: Columns, folder: Path) -> dict[str, Any]:
-    """Leave out embeddings, and turn the names of images into paths."""
-    roles = dict(zip(columns.names, columns.roles, strict=True))
+def shown(values: Mapping[str, Any], roles: Mapping[str, Role], folder: Path) -> dict[str, Any]:
+    """Keep the columns that have these roles, and turn the names of images into paths."""
     return {
-        name: images.locate(cell, folder) if roles.get(name) is Role.IMAGE and cell else cell
+        name: images.locate(cell, folder) if roles[name] is Role.IMAGE and cell else cell
         for name, cell in values.items()
-        if roles.get(name) is not Role.EMBEDDING
+        if name in roles
     }
 
 
@@ -29,8 +28,6 @@ def row(values: Mapping[str, Any], width: int) -> list[str]:
     """Lay out short cells side by side, then long ones, which end up nearest to the prompt."""
     short, long = [], []
     for name, value in values.items():
-        if name.startswith(OWN_PREFIX):
-            continue  # The labels in an earlier export would sway the expert.
         if isinstance(value, Path):  # Unbroken, so that a terminal can open it on a click.
             long.append(harmless(f"  {name}: {value}"))
             continue
@@ -54,12 +51,11 @@ def pair(
           | A  | B
       age | 31 | 7
     """
-    names = [name for name in {**first, **second} if not name.startswith(OWN_PREFIX)]
-    table = [["", *heads], *([x, cell_text(first.get(x)), cell_text(second.get(x))] for x in names)]
+    table = [["", *heads], *([x, cell_text(first[x]), cell_text(second[x])] for x in first)]
     table = [[harmless(" ".join(cell.split())) for cell in cells] for cells in table]
-    widths = [
-        max(1, min(max(map(len, cells)), width // 3 - 3)) for cells in zip(*table, strict=True)
-    ]
+    name, *values = (max(1, *map(len, cells)) for cells in zip(*table, strict=True))
+    name = min(name, width // 3 - 3)
+    widths = [name, *(min(n, (width - name) // 2 - 4) for n in values)]
     lines = []
     for cells in table:
         for parts in zip_longest(*map(textwrap.wrap, cells, widths), fillvalue=""):

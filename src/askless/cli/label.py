@@ -3,7 +3,7 @@
 import sys
 
 from askless.cli import words
-from askless.cli.options import DataFile, Proving, ReadingOptions, Setup, start
+from askless.cli.options import Aids, DataFile, Proving, ReadingOptions, Setup, start
 from askless.cli.output import say
 from askless.errors import InputError
 
@@ -13,6 +13,7 @@ def label(
     /,
     *,
     setup: Setup | None = None,
+    aids: Aids | None = None,
     proving: Proving | None = None,
     reading: ReadingOptions | None = None,
     port: int | None = None,
@@ -41,8 +42,9 @@ def label(
         raise InputError("Standard input is closed. Run --terminal in a terminal, or on a pipe.")
     # Piped answers would outrun a model that learns in the background.
     background = not terminal or sys.stdin.isatty()
-    exact = proving and proving.settings()
-    with start(file, setup or Setup(), reading, background=background, exact=exact) as work:
+    aids = aids or Aids()
+    arguments = aids.arguments(proving.settings(aids) if proving else None)
+    with start(file, setup or Setup(), reading, background=background, **arguments) as work:
         say(words.columns(work.labeler))
         if not work.labeler.is_prepared:
             work.labeler.prepare()

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from askless.premise import Exact
 
 Output = Annotated[Path | None, Parameter(alias="-o")]
+Json = Annotated[bool, Parameter(help="Print one JSON object.")]
 Repeated = Annotated[list[str], Parameter(show_default=False)]
 Project = Annotated[
     Path | None, Parameter(help="The file that holds the answers. The default is FILE.askless.")
@@ -51,6 +52,15 @@ class Learning:
     the share of rows outside the largest class if that is smaller."""
     confidence: str | None = None
     """The chance that the promise is true. The default is 95%."""
+    min_recall: Repeated = field(default_factory=list)
+    """Find this share of a class, like include=95%. May be repeated, and none removes it. The error
+    is then limited only if --max-error is given too."""
+    abstain: Annotated[bool | None, Parameter(negative="--no-abstain")] = None
+    """Certify as many rows as --max-answers allows, 1,000 by default, and leave the rest unsure."""
+    max_answers: int | None = None
+    """Stop after this many answers in all, spent to make the bound as low as it can be."""
+    classes: Repeated = field(default_factory=list)
+    """Classes known beforehand, like ham,spam. More can be added while answering."""
     use: Repeated = field(default_factory=list)
     """Learn from this column after all. COLUMN=text, COLUMN=number or COLUMN=category also says
     what it holds. May be repeated."""
@@ -70,6 +80,26 @@ class Learning:
                 f"--confidence {self.confidence} would make the promise likelier false than true. "
                 "Give 50% or more. The share of wrong labels is --max-error."
             )
+        if self.max_answers is not None and self.max_answers < 1:
+            raise InputError(f"--max-answers is {self.max_answers}. Give 1 or more.")
+        self.sought()
+
+    def sought(self) -> dict[str, str] | None:
+        """Return the share to find of each class, or None if --min-recall was not given."""
+        sought = {}
+        for option in self.min_recall if self.min_recall != ["none"] else ():
+            name, _, share = option.rpartition("=")
+            if not name.strip():
+                raise InputError(
+                    f"--min-recall is {option!r}. Give a class and a share, like include=95%."
+                )
+            parse_share(share, "--min-recall")
+            sought[name.strip()] = share
+        return sought if self.min_recall else None
+
+    def named_classes(self) -> list[str]:
+        lists = csv.reader((" ".join(x.splitlines()) for x in self.classes), skipinitialspace=True)
+        return [name for names in lists for name in names]
 
     def roles(self, sheet: "Sheet") -> dict[str, str]:
         """Return the role that `use` wishes for each column, or "" where any will do."""
@@ -86,8 +116,6 @@ class Learning:
 class Setup(Learning):
     """The options of the commands that may start a project, which then remembers them."""
 
-    classes: Repeated = field(default_factory=list)
-    """Classes known beforehand, like ham,spam. More can be added while answering."""
     project: Project = None
     id_column: Annotated[str | None, Parameter(name="--id")] = None
     """The column by which answers follow their rows when FILE is edited. Otherwise they go by
@@ -101,11 +129,12 @@ class Setup(Learning):
 
     def arguments(self, sheet: "Sheet") -> dict[str, Any]:
         """Return these options as a `Labeler` takes them."""
-        lists = csv.reader((" ".join(x.splitlines()) for x in self.classes), skipinitialspace=True)
         return {
-            "classes": [name for names in lists for name in names],
+            "classes": self.named_classes(),
             "max_error": self.max_error,
             "confidence": self.confidence,
+            "min_recall": self.sought(),
+            "abstain": self.abstain,
             "answers": self.labelled,
             "use": self.roles(sheet),
             "ignore": self.ignore,
@@ -114,6 +143,39 @@ class Setup(Learning):
             "taught_by": self.taught_by and project_of(self.taught_by),
             "random_state": self.seed,
         }
+
+
+@Parameter(name="*", group="Predictions and comparisons")
+@dataclass(frozen=True, kw_only=True)
+class Aids:
+    """What there is to go on beside the expert's labels."""
+
+    predictions: str | None = None
+    """A column of labels made elsewhere, to correct and certify. The expert never sees it."""
+    scores: str | None = None
+    """A column of numbers that are higher where --predictions are surer."""
+    compare: Annotated[bool | None, Parameter(negative="--no-compare")] = None
+    """With two classes, also ask which of two rows leans further toward one, where that pays."""
+    compare_cost: float | None = None
+    """The cost of a comparison, where a label costs 1. The default is 0.25, or 1 with --exact."""
+    positive: str | None = None
+    """The class toward which rows are compared."""
+
+    def __post_init__(self) -> None:
+        if self.scores is not None and self.predictions is None:
+            raise InputError(
+                "--scores says how sure predictions are, so add --predictions COLUMN. To answer "
+                "comparisons from a column in `askless simulate`, the option is --score."
+            )
+
+    def arguments(self, exact: "Exact | None" = None) -> dict[str, Any]:
+        """Return these options as a `Labeler` takes them. Exact mode has taken its own."""
+        given = {"predictions": self.predictions, "scores": self.scores, "exact": exact}
+        if exact is not None:
+            return given
+        if self.positive is not None and not self.compare and self.compare_cost is None:
+            raise InputError("--positive is for comparisons. Add --compare, or --exact.")
+        return given | {x: getattr(self, x) for x in ("compare", "compare_cost", "positive")}
 
 
 @Parameter(name="*", group="Exact mode")
@@ -125,10 +187,6 @@ class Proving:
     """Prove every label, where a linear rule in the numeric columns parts two classes."""
     method: str | None = None
     """greedy, the default, or rounds."""
-    positive: str | None = None
-    """The class toward which rows are compared."""
-    compare_cost: float | None = None
-    """The cost of a comparison, where a label costs 1. The default is 1."""
     labels_only: bool = False
     """Ask no comparisons."""
     noise: str | None = None
@@ -141,18 +199,18 @@ class Proving:
         if given and not self.exact:
             raise InputError(f"--{given[0].replace('_', '-')} is for exact mode. Add --exact.")
 
-    def settings(self) -> "Exact | None":
+    def settings(self, aids: Aids) -> "Exact | None":
         """Return these options as a `Labeler` takes them."""
         from askless.premise import Exact
 
         if not self.exact:
             return None
-        cost = 1 if self.compare_cost is None else self.compare_cost
+        cost = 1 if aids.compare_cost is None else aids.compare_cost
         is_noisy = self.noise not in (None, "0", "0%")
         return Exact(
             method=self.method or "greedy",
-            compare_cost=None if self.labels_only else cost,
-            positive=self.positive,
+            compare_cost=None if self.labels_only or aids.compare is False else cost,
+            positive=aids.positive,
             noise=float(parse_share(str(self.noise), "--noise")) if is_noisy else 0,
             spot_check=not self.no_spot_check,
         )
@@ -197,7 +255,18 @@ def start(file: Path, setup: Setup, reading: Reading | None, **arguments: Any) -
     project = setup.project or own_project(file)
     sheet = read(file, reading, project)
     with _open(file, project, sheet, **arguments, **setup.arguments(sheet)) as work:
+        if setup.max_answers is not None:
+            _limit(work.labeler, setup.max_answers)
         yield work
+
+
+def _limit(labeler: "Labeler", n_answers: int) -> None:
+    """Store a budget in the project, where later commands find it."""
+    log = labeler.job().log
+    if n_answers > log.n_told and n_answers != log.target.max_answers:
+        labeler.finish_in(n_answers - log.n_told)
+    elif n_answers != log.target.max_answers:
+        raise InputError(f"There are {log.n_told:,} answers already. Give a higher --max-answers.")
 
 
 @contextmanager

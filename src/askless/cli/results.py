@@ -3,12 +3,10 @@
 import sys
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
 
-from cyclopts import Parameter
-
-from askless.cli import words
+from askless.cli import measures, words
 from askless.cli.options import (
+    Json,
     Output,
     Project,
     ReadingOptions,
@@ -24,7 +22,7 @@ from askless.cli.output import EXIT_BAD_INPUT, show
 from askless.errors import InputError, ProjectError
 from askless.shares import percent
 
-Json = Annotated[bool, Parameter(help="Print one JSON object.")]
+_MAX_CLASSES = 30
 
 
 def status(
@@ -51,40 +49,21 @@ def status(
     with resume(file, project, reading) as work:
         work.labeler.prepare()
     if json:
-        print(dumps(_facts(work), default=str))
+        print(dumps(words.facts(work), default=str))
         return
     progress, entries = work.labeler.progress, work.labeler.catalogue.entries()
     lines = words.status(work)
     if progress.forecasts:
-        costs = (f"{roughly(n)} for {percent(target)}" for target, n in progress.forecasts)
+        costs = (
+            f"{roughly(n)} for {percent(target)}" for target, n in progress.forecasts if target
+        )
         lines.append(f"Answers left, roughly: {'; '.join(costs)}.")
     if entries:
-        counts = (f"{entry.value} ({entry.n_answers:,})" for entry in entries)
-        lines.insert(0, f"Classes, with their answers: {', '.join(counts)}.")
+        shown = sorted(entries, key=lambda entry: -entry.n_answers)[:_MAX_CLASSES]
+        counts = [f"{entry.value} ({entry.n_answers:,})" for entry in entries if entry in shown]
+        more = f" and {len(entries) - len(shown):,} more" * (len(entries) > len(shown))
+        lines.insert(0, f"Classes, with their answers: {', '.join(counts)}{more}.")
     show(words.columns(work.labeler), *lines, *advice(progress))
-
-
-def _facts(work: Work) -> dict[str, Any]:
-    labeler, progress = work.labeler, work.labeler.progress
-    return {
-        "project": str(work.project),
-        "rows": progress.n_rows,
-        "answers": progress.n_answers,
-        "comparisons": progress.n_comparisons,
-        "exact": progress.is_exact,
-        "finding": progress.finding,
-        "done": progress.phase == "done",
-        "certified": words.is_met(progress),
-        "phase": progress.phase,
-        "open": sum(record.label is None for record in labeler.history()),
-        "max_error": progress.max_error,
-        "confidence": progress.confidence,
-        "bound": progress.bound,
-        "estimate": progress.estimate,
-        "answers_left": progress.n_left,
-        "forecast": [{"max_error": target, "answers_left": n} for target, n in progress.forecasts],
-        "classes": {str(entry.value): entry.n_answers for entry in labeler.catalogue.entries()},
-    }
 
 
 def export(
@@ -93,6 +72,7 @@ def export(
     *,
     output: Output = None,
     project: Project = None,
+    json: Json = False,
     reading: ReadingOptions | None = None,
 ) -> None:
     """Write every row with its label and where that came from. It works at any time.
@@ -107,9 +87,18 @@ def export(
         A .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .ris file. The default is NAME-labelled,
         beside FILE and in its format.
     """
+    from askless.data.files import named_after
+
     with resume(file, project, reading) as work:
-        lines = write_export(work, output)
-    show(*lines)
+        output = output or named_after(file, "labelled")
+        wrote, statement = write_export(work, output)
+        if json:
+            work.labeler.prepare()
+    facts, lines = measures.in_full(work.labeler.job().log)
+    if json:
+        print(dumps(words.facts(work) | facts | {"output": str(output), "statement": statement}))
+    else:
+        show(wrote, *lines, statement)
 
 
 def write_export(work: Work, output: Path | None = None) -> list[str]:
@@ -238,6 +227,7 @@ def verify(
     if not (path := project or project_of(file)).exists():
         raise ProjectError(no_project(path))
     verdict = verify(path, export)
-    print(dumps(verdict.to_dict())) if json else show(*verdict.lines)
+    facts, lines = ({}, []) if verdict.log is None else measures.in_full(verdict.log)
+    print(dumps(verdict.to_dict() | facts)) if json else show(*verdict.lines, *lines)
     if not verdict.ok:
         sys.exit(EXIT_BAD_INPUT)

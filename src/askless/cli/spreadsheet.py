@@ -1,5 +1,7 @@
 """`askless ask` and `askless tell`: answering in a spreadsheet."""
 
+from dataclasses import asdict
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,11 +9,14 @@ from cyclopts import Parameter
 
 from askless.cli import words
 from askless.cli.options import (
+    Aids,
     DataFile,
+    Json,
     Output,
     Project,
     ReadingOptions,
     Setup,
+    Work,
     destination,
     resume,
     start,
@@ -22,6 +27,8 @@ from askless.errors import InputError
 if TYPE_CHECKING:
     from askless.sheets import Told
 
+_USUAL_NUMBER = 50
+
 
 def ask(
     file: DataFile,
@@ -29,7 +36,9 @@ def ask(
     *,
     number: Annotated[int | None, Parameter(alias="-n")] = None,
     output: Output = None,
+    search: str | None = None,
     setup: Setup | None = None,
+    aids: Aids | None = None,
     reading: ReadingOptions | None = None,
 ) -> None:
     """Write a sheet of questions, to be answered in its askless_label column.
@@ -42,28 +51,50 @@ def ask(
         How many questions. The default is 50, or fewer near the end. Those still open come first.
     output
         The sheet, as .csv or .xlsx. The default is NAME-questions.csv, beside FILE.
+    search
+        Write unanswered rows that hold these words instead, to volunteer examples of a rare class.
     """
     from askless import sheets
+    from askless.advice import advice
     from askless.data.files import named_after
 
     setup = setup or Setup()
     if number is not None and number < 1:
         raise InputError(f"-n is {number}. Ask for one question or more.")
     output = destination(output or named_after(file, "questions.csv"), file, setup.project)
-    with start(file, setup, reading) as work:
+    with start(file, setup, reading, **(aids or Aids()).arguments()) as work:
         say(words.columns(work.labeler))
+        if search is not None:
+            show(*_write_matches(work, output, search, number or _USUAL_NUMBER))
+            return
         if number is None:
             work.labeler.prepare()
-            number = min(50, max(10, work.labeler.progress.n_left or 50))
-        n_written = sheets.write_questions(work.labeler, work.sheet, output, number)
-    if n_written:
-        show(
-            f"Wrote {words.count(n_written, 'question')} to {output}.",
-            'Fill in askless_label, with ? for "cannot tell". Then run: '
-            + words.command("tell", work, output),
-        )
-    else:
+            number = min(_USUAL_NUMBER, max(10, work.labeler.progress.n_left or _USUAL_NUMBER))
+        questions = sheets.write_questions(work.labeler, work.sheet, output, number)
+    if not questions:
         show("There is nothing left to ask, so no sheet was written.", *words.status(work))
+        return
+    show(f"Wrote {words.count(len(questions), 'question')} to {output}.")
+    if n_pairs := sum(question.other is not None for question in questions):
+        show(f"Comparisons among them: {n_pairs:,}. Answer those with A, B or level.")
+    show(
+        'Fill in askless_label, with ? for "cannot tell". Then run: '
+        + words.command("tell", work, output),
+    )
+    if (progress := work.labeler.progress).sought:
+        say(*advice(progress), "To search for members, add --search WORDS.")
+
+
+def _write_matches(work: Work, output: Path, query: str, n: int) -> list[str]:
+    from askless import sheets
+
+    if not (n_found := sheets.write_matches(work.labeler, work.sheet, output, query, n)):
+        return [f"No unanswered row holds {query!r}, so no sheet was written. Try fewer words."]
+    return [
+        f"Wrote {min(n, n_found):,} of {words.count(n_found, 'matching row')} to {output}.",
+        "Fill in askless_label where you like, and leave the rest blank. Then run: "
+        + words.command("tell", work, output),
+    ]
 
 
 def tell(
@@ -76,6 +107,7 @@ def tell(
     new_classes: bool = False,
     again: bool = False,
     id_column: Annotated[str | None, Parameter(name="--id")] = None,
+    json: Json = False,
     reading: ReadingOptions | None = None,
 ) -> None:
     """Record the answers in a sheet: all of them or, if it has a problem, none.
@@ -104,6 +136,10 @@ def tell(
             work.labeler, answers, who=who or "", new_classes=new_classes, again=again
         )
         work.labeler.prepare()
+    if json:
+        recorded = {name.removeprefix("n_"): value for name, value in asdict(told).items()}
+        print(dumps({**words.facts(work), "told": recorded}, default=str))
+        return
     show(*_in_words(told), *words.status(work))
     if not work.labeler.done:
         show(f"For more questions: {words.command('ask', work, '-o', answers)}")
@@ -115,6 +151,7 @@ def _in_words(told: "Told") -> list[str]:
         "Notes recorded": told.n_notes,
         "Already known": told.n_known,
         "Left blank": told.n_blank,
+        "Comparisons left out, since the data has changed": told.n_lapsed,
     }
     lines = [f"Recorded {words.count(told.n_new, 'new answer')}."]
     lines[0] += "".join(f" {name}: {n:,}." for name, n in counts.items() if n)

@@ -4,10 +4,10 @@ import contextlib
 import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from askless.advice import advice
+from askless.advice import advice, audit_at_stake
 from askless.catalogue import loosely
 from askless.classes import UNSURE
 from askless.cli import cards, words
@@ -17,6 +17,8 @@ from askless.cli.results import write_export, write_report
 from askless.comparisons import TIE
 from askless.errors import InputError
 from askless.questions import Question
+from askless.searching import Search, visible
+from askless.terms import Terms
 
 _VIA = "terminal"
 _MAX_MENU = 12
@@ -33,6 +35,7 @@ Type one of these, then Enter. Each answer is saved at once.
   s or Space  put this row off until later
   u           undo the last answer
   n           write a note on this row
+  f           find rows by their words, to volunteer examples of a rare class
   c           list all the classes
   r           rename a class, or merge it into another
   t           change the target, or finish in so many more answers
@@ -48,7 +51,7 @@ class Sitting:
         self._answered: list[tuple[Question, Any]] = []
         self._undone: Question | None = None
         self._classes: list[Any] = []  # As last shown, which is what a typed number refers to.
-        self._advise_at = 0
+        self._advise_at, self._search = 0, Search(work.labeler)
         self._was_exact = self._labeler.progress.is_exact
 
     def run(self) -> None:
@@ -72,6 +75,8 @@ class Sitting:
         if progress.n_answers >= self._advise_at and (lines := advice(progress)):
             self._advise_at = progress.n_answers + _ADVISE_EVERY
             show(*lines)
+            if progress.sought or progress.is_searching:
+                show(f"To search the rows, type {':' * self._is_class('f')}f.")
         if self._was_exact and not progress.is_exact:
             job = self._labeler.job()
             show(*words.contradiction(job), "If the last answer was a slip, u takes it back.")
@@ -79,7 +84,13 @@ class Sitting:
         if question.other is not None:
             self._present_pair(question, question.other, width)
             return
-        show("", f"Row {question.row + 1:,}", *cards.row(self._shown(question.values), width), "")
+        self._present_row(question.row)
+        hints = {"x": "cannot tell", "s": "put off", "u": "undo", "?": "help", "q": "quit"}
+        keys = (f"{':' * self._is_class(key)}{key} {hint}" for key, hint in hints.items())
+        show(f"  ({', '.join(keys)})")
+
+    def _present_row(self, row: int) -> None:
+        show("", f"Row {row + 1:,}", *cards.row(self._shown(row), _width()), "")
         if not self._classes:
             show("  There are no classes yet. Type a name to add the first.")
         elif len(self._classes) <= _MAX_MENU:
@@ -87,18 +98,17 @@ class Sitting:
         else:
             recent = dict.fromkeys(label for _, label in reversed(self._answered))
             self._list([label for label in recent if label in self._classes][: _MAX_MENU // 2])
-            show(f"  Type part of a name to search the {len(self._classes)} classes, or c for all.")
-        hints = {"x": "cannot tell", "s": "put off", "u": "undo", "?": "help", "q": "quit"}
-        keys = (f"{':' * self._is_class(key)}{key} {hint}" for key, hint in hints.items())
-        show(f"  ({', '.join(keys)})")
+            n_classes = len(self._classes)
+            show(f"  Type part of a name to search the {n_classes:,} classes, or c for all.")
 
-    def _shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return cards.shown(values, self._labeler.columns, self._labeler.pool.folder)
+    def _shown(self, row: int) -> dict[str, Any]:
+        pool = self._labeler.pool
+        return cards.shown(pool.values(row), visible(self._labeler), pool.folder)
 
     def _present_pair(self, question: Question, other: int, width: int) -> None:
         heads = [f"A: row {question.row + 1:,}", f"B: row {other + 1:,}"]
         show("", f"Which row leans further toward {question.toward}?")
-        show(*cards.pair(question.values, question.other_values or {}, heads, width), "")
+        show(*cards.pair(self._shown(question.row), self._shown(other), heads, width), "")
         show(
             "  a row A   b row B   = level", "  (x cannot tell, s put off, u undo, ? help, q quit)"
         )
@@ -113,13 +123,8 @@ class Sitting:
                 if (verdict := _VERDICTS.get(loosely(typed))) is None:
                     return self._command(question, typed)
                 return self._answer(question, verdict)
-            if (label := self._catalogue.spelled(typed)) is not None:
+            if (label := self._class_for(typed)) is not None:
                 return self._answer(question, label)
-            if typed in (numbers := self._numbers()):
-                return self._answer(question, numbers[typed])
-            if typed.startswith("+") and (name := " ".join(typed[1:].split())):
-                label = self._catalogue.spelled(name)
-                return self._answer(question, name if label is None else label)
             if typed.startswith("/"):
                 self._list(self._alike(typed[1:]))
                 return False
@@ -127,6 +132,15 @@ class Sitting:
         except InputError as error:
             show(str(error))
             return False
+
+    def _class_for(self, typed: str) -> Any:
+        """Return the class that a name, a number or +NAME stands for, or None."""
+        if (label := self._catalogue.spelled(typed)) is not None:
+            return label
+        if typed.startswith("+") and (name := " ".join(typed[1:].split())):
+            label = self._catalogue.spelled(name)
+            return name if label is None else label
+        return self._numbers().get(typed)
 
     def _command(self, question: Question, typed: str) -> bool:
         match loosely(typed.removeprefix(":")):
@@ -140,6 +154,8 @@ class Sitting:
                 return self._undo()
             case "n" | "note":
                 self._note(question)
+            case "f":
+                return self._volunteer()
             case "c":
                 self._list(self._classes)
             case "r":
@@ -180,6 +196,26 @@ class Sitting:
         show(f"Saved: {name}{' (a new class)' * is_new}")
         return True
 
+    def _volunteer(self) -> bool:
+        """Show the rows that hold some words, one by one, and take a class for any of them."""
+        if not (query := _read("Words to find (blank for none): ").strip()):
+            return False
+        rows = self._search.unanswered(query)
+        show(f"Unanswered rows that hold those words: {len(rows):,}.")
+        for row in rows:
+            self._classes = self._labeler.classes
+            self._present_row(row)
+            while typed := _read("Its class, Enter for the next row, or :q to go back: ").strip():
+                if (label := self._class_for(typed)) is not None:
+                    self._answered.append((self._labeler.volunteer(row, label, via=_VIA), label))
+                    show(f"Saved: {label}")
+                    break
+                if loosely(typed.removeprefix(":")) == "q":
+                    return True
+                self._list(self._classes if typed == "c" else self._alike(typed))
+                show(f"{typed!r} is not a class. To add it, type +{typed}")
+        return bool(rows)
+
     def _undo(self) -> bool:
         if not self._answered:
             show("There is no answer to undo in this sitting.")
@@ -203,20 +239,41 @@ class Sitting:
         is_merge = other != old and other in self._classes
         if is_merge:
             show(f"Every answer {old!r} will become {other!r}.")
-            if loosely(_read("Merge them? (y/n) ")) not in ("y", "yes"):
+            progress = self._labeler.progress
+            is_sought = any(x.label in (old, other) for x in progress.sought)
+            if progress.bound is not None and (is_sought or progress.n_certified is not None):
+                show("That ends the audit, and a new one starts from nothing.")
+            if not _agrees("Merge them?"):
                 return False
         self._catalogue.rename(old, other if is_merge else new)
         return True
 
     def _retarget(self) -> bool:
-        typed = _read("A target like 10%, or a number of answers to finish in: ").strip()
-        if typed.isdecimal():
-            self._labeler.finish_in(int(typed))
-        elif typed:
-            with self._labeler.together():
-                self._labeler.retarget(max_error=typed)
+        progress = self._labeler.progress
+        sought: dict[Any, Any] = {x.label: x.min_recall for x in progress.sought}
+        like = "A share to find like 90%" if progress.max_error is None else "A target like 10%"
+        typed = _read(f"{like}, CLASS=90% for recall, or a number of answers to finish in: ")
+        name, _, share = (part.strip() for part in typed.rpartition("="))
+        if not share:
+            return False
+        if share.isdecimal() and not name:
+            self._labeler.finish_in(int(share))
+            return True
+        if name and self._find(name) not in self._classes:
+            raise InputError(f"There is no class {name!r}. Type c to list them.")
+        change: dict[str, Any] = {"max_error": share}
+        if name or progress.max_error is None:
+            labels = [self._find(name)] if name else sought
+            change = {"min_recall": sought | dict.fromkeys(labels, share)}
+        if warning := audit_at_stake(self._labeler.job().log, Terms(**change)):
+            show(warning)
+            if not _agrees("Change the target?"):
+                return False
+        with self._labeler.together():
+            self._labeler.retarget(**change)
+            if progress.n_certified is None:  # A job that abstains needs its budget.
                 self._labeler.finish_in(None)
-        return bool(typed)
+        return True
 
     def _finish(self) -> bool:
         """Announce the end, and return whether the person goes back to an answer."""
@@ -265,6 +322,10 @@ def _read(prompt: str) -> str:
     if not sys.stdin.isatty():
         show(line)  # As a terminal would have echoed it.
     return line.removesuffix("\r")
+
+
+def _agrees(question: str) -> bool:
+    return loosely(_read(f"{question} (y/n) ")) in ("y", "yes")
 
 
 def _width() -> int:

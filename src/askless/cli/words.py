@@ -1,11 +1,12 @@
 """Sentences that several commands print."""
 
 import shlex
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from askless.cli import measures
 from askless.cli.options import Work, own_project
 from askless.data.reading import Reading
-from askless.shares import percent
 
 if TYPE_CHECKING:
     from askless.labeler import Labeler
@@ -23,7 +24,12 @@ def count(n: int, noun: str) -> str:
 
 
 def columns(labeler: "Labeler") -> str:
-    return f"{len(labeler.pool):,} rows. Columns: {labeler.columns}."
+    roles, choices = labeler.columns, labeler.job().opened.choices
+    hints = {"predictions": choices.predictions, "scores": choices.scores}
+    kept = {x: y for x, y in zip(roles.names, roles.roles, strict=True) if x not in labeler.hidden}
+    parts = [str(replace(roles, names=tuple(kept), roles=tuple(kept.values())))]
+    parts += [f"{use}: {name}" for use, name in hints.items() if name]
+    return f"{len(labeler.pool):,} rows. Columns: {'; '.join(filter(None, parts))}."
 
 
 def shell(*arguments: object) -> str:
@@ -41,34 +47,26 @@ def command(name: str, work: Work, *more: object) -> str:
     return shell(name, work.file, *more, *elsewhere)
 
 
-def is_met(progress: "Progress") -> bool:
-    return (
-        progress.phase == "done"
-        and progress.bound is not None
-        and progress.bound <= progress.max_error
-    )
-
-
 def headway(progress: "Progress") -> list[str]:
     """Say how many answers were given and are left, and what can be promised."""
-    from askless.advice import roughly, standing
+    from askless import advice
 
-    target = f"the target of {percent(progress.max_error)}"
-    if progress.phase == "done" and progress.bound is None:
+    target = advice.target(progress)
+    if progress.phase == "done" and (progress.bound is None or progress.n_abstained):
         outlook = ". Finished."
     elif progress.phase == "done":
-        outlook = f". Finished: {target} is {'met' if is_met(progress) else 'not met'}."
+        outlook = f". Finished: {target} is {'met' if progress.is_met else 'not met'}."
     elif progress.n_left is None:
         outlook = " so far."
     else:
         limit = progress.max_answers
         goal = "prove every label" if progress.phase == "proving" else f"meet {target}"
         goal = f"finish within the limit of {limit:,}" if limit else goal
-        outlook = f" so far, and about {roughly(progress.n_left)} more to {goal}."
+        outlook = f" so far, and about {advice.roughly(progress.n_left)} more to {goal}."
     work = count(progress.n_answers, "answer")
     if progress.n_comparisons:
         work += f" and {count(progress.n_comparisons, 'comparison')}"
-    return [work + outlook, standing(progress)]
+    return [work + outlook, advice.standing(progress)]
 
 
 def answered(record: "Record") -> str:
@@ -97,11 +95,39 @@ def status(work: Work) -> list[str]:
     lines = headway(progress)
     if progress.finding and progress.finding not in lines:
         lines.insert(1, progress.finding)
+    lines += measures.in_words(progress, measures.facts(progress, work.labeler.job().log))
     return lines + (next_steps(work) if progress.phase == "done" else [])
 
 
+def facts(work: Work) -> dict[str, Any]:
+    """Return the status as values that JSON can hold."""
+    labeler, progress = work.labeler, work.labeler.progress
+    return {
+        "project": str(work.project),
+        "rows": progress.n_rows,
+        "answers": progress.n_answers,
+        "exact": progress.is_exact,
+        "finding": progress.finding,
+        "done": progress.phase == "done",
+        "certified": progress.is_met,
+        "phase": progress.phase,
+        "open": sum(record.label is None for record in labeler.history()),
+        "max_error": progress.max_error,
+        "confidence": progress.confidence,
+        "bound": progress.bound,
+        "estimate": progress.estimate,
+        "answers_left": progress.n_left,
+        "forecast": [{"max_error": target, "answers_left": n} for target, n in progress.forecasts],
+        "classes": {str(entry.value): entry.n_answers for entry in labeler.catalogue.entries()},
+        **measures.facts(progress, labeler.job().log),
+    }
+
+
 def next_steps(work: Work) -> list[str]:
+    progress = work.labeler.progress
+    more = command("label", work, "--max-answers", 2 * (progress.max_answers or 0))
     return [
+        *[f"To certify more rows: {more}"] * bool(progress.n_abstained),
         f"For the labelled file: {command('export', work)}",
         f"For the report: {command('report', work)}",
     ]

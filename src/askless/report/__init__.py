@@ -52,6 +52,7 @@ def _environment() -> jinja2.Environment:
         counted=counted,
         number="{:,}".format,
         percent=percent,
+        roughly=lambda share: f"{share:.1%}" if share >= 0.01 else f"{share:.2%}",
         percent_down=functools.partial(percent, rounding=math.floor),
     )
     return environment

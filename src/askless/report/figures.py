@@ -48,7 +48,7 @@ class Map:
 def chart(job: Summary) -> Chart | None:
     if not job.n_answers or not job.n_labelled or (job.is_exact and not job.is_frozen):
         return None
-    lowest = min(filter(None, [*job.trail.bounds.values(), job.max_error, Fraction(1, 10)]))
+    lowest = min(filter(None, [*job.trail.bounds.values(), job.aim, Fraction(1, 10)]))
     floor = next((share for share in _SHARES if share < lowest * 0.9), _SHARES[-1])
 
     def x(n_answers: int) -> float:
@@ -63,7 +63,7 @@ def chart(job: Summary) -> Chart | None:
     return Chart(
         path="M0 0" + "".join(f"H{across}V{down}" for across, down in steps),
         end=steps[-1],
-        target=y(job.max_error) if job.max_error else None,
+        target=y(job.aim) if job.aim else None,
         audits=[(x(start), x(end)) for start, end in job.trail.audits],
         x_ticks=[(x(n), n) for n in range(0, job.n_answers + 1, stride)],
         y_ticks=[(y(share), share) for share in _SHARES if share >= floor],
@@ -71,11 +71,11 @@ def chart(job: Summary) -> Chart | None:
 
 
 def pool_map(result: Result, job: Summary) -> Map | None:
-    if not job.n_labelled:
+    if not (job.has_features and job.n_labelled and result.job.log.knows_a_class):
         return None  # Nothing has needed the features yet, and they are slow to make.
     log, order = result.job.log, result.job.opened.order
     answered, _ = log.answers()
-    unanswered = np.setdiff1d(np.arange(log.n_rows), answered)
+    unanswered = np.delete(np.arange(log.n_rows), answered)
     rng = np.random.default_rng(log.seed)
     unanswered = rng.permutation(unanswered)[:_MAX_UNANSWERED_DOTS]
     rows = np.append(unanswered, rng.permutation(answered)[:_MAX_ANSWERED_DOTS])

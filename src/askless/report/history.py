@@ -2,22 +2,25 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from askless import events as ev
 from askless.audit import ledger
-from askless.classes import NO_ANSWER
+from askless.classes import CANNOT_TELL, NO_ANSWER
+from askless.comparisons import Verdict
 from askless.log import Log
 
+_ALL = Fraction(1)
 _MAX_STEPS = 150
+_MAX_SUBSET_STEPS = 25  # Each step tests every subset.
 
 
 @dataclass(frozen=True)
 class Trail:
-    """The bound after every few answers, and the spans of answers during which audits ran."""
+    """The `shortfall` after every few answers, and the spans of answers during which audits ran."""
 
     bounds: dict[int, Fraction]
     audits: list[tuple[int, int]]
@@ -49,21 +52,36 @@ class Work:
     n_corrected: int
     n_repeated: int
     n_consistent: int
+    n_ties: int
+    n_undecided: int  # Comparisons answered "cannot tell".
     n_merges: int
     is_retargeted: bool  # The target or the confidence changed once an audit had begun.
 
 
+def shortfall(log: Log, aim: ev.Targeted, n_questions: int | None) -> Fraction:
+    """Return the share that a job with this aim drives down: unsure, missed or wrong at most."""
+    if aim.abstain:
+        n_certified = ledger.gather(log, n_questions).n_labelled if log.target.abstain else 0
+        return 1 - Fraction(n_certified, log.n_rows)
+    if aim.limits_error:
+        return ledger.bound(log, aim.confidence, n_questions)
+    recalls = (each.bound(aim.confidence) for each in ledger.gather_recall(log, n_questions))
+    return 1 - min(recalls, default=Fraction(0))
+
+
 def retrace(log: Log) -> Trail:
     """Replay the log. Every bound is at today's confidence, so that they can be compared."""
-    stride = ledger.STEP * max(1, math.ceil(log.n_answers / ledger.STEP / _MAX_STEPS))
-    then, bounds = Log(log.n_rows, log.seed), {0: Fraction(1)}
+    n_steps = _MAX_SUBSET_STEPS if log.target.abstain else _MAX_STEPS
+    stride = ledger.STEP * max(1, math.ceil(log.n_answers / ledger.STEP / n_steps))
+    then, bounds = Log(log.n_rows, log.seed), {0: _ALL}
     audits: list[tuple[int, int]] = []
     for event in log.events:
         then.append(event)
         n = min(then.n_answers, log.n_answers)
         is_stop = (then.n_answered - then.n_before_audit) % stride == 0
         if isinstance(event, ev.Answered) and is_stop and n not in bounds:
-            bounds[n] = ledger.shown_bound(then, log.target.confidence)
+            is_comparable = log.target.abstain or not then.target.abstain
+            bounds[n] = shortfall(then, log.target, ledger.n_shown(then)) if is_comparable else _ALL
         if isinstance(event, ev.Frozen):
             audits.append((n, n))
         elif then.frozen is not None:
@@ -94,6 +112,7 @@ def tally(log: Log) -> Work:
     n_from_old_sheets = sum(log.latest[question].via == "sheet" for question in volunteered)
     revoked = {event.event for event in log.events if isinstance(event, ev.Revoked)}
     events = [event for place, event in enumerate(log.events) if place not in revoked]
+    verdicts = list(map(log.answer_to, log.compared))
     return Work(
         n_given=ever[ev.Kind.GIVEN],
         n_taught=ever[ev.Kind.TEACH],
@@ -106,6 +125,8 @@ def tally(log: Log) -> Work:
         n_corrected=_count_corrected(events),
         n_repeated=len(repeats),
         n_consistent=sum(int(first == again) for first, again in repeats),
+        n_ties=verdicts.count(Verdict.TIE),
+        n_undecided=verdicts.count(CANNOT_TELL),
         n_merges=sum(isinstance(event, ev.Merged) for event in events),
         is_retargeted=_is_retargeted(events),
     )
@@ -125,8 +146,7 @@ def _is_retargeted(events: list[ev.Event]) -> bool:
     for event in events:
         has_begun |= isinstance(event, ev.Frozen)
         if isinstance(event, ev.Targeted):
-            is_same = (event.max_error, event.confidence) == (target.max_error, target.confidence)
-            if has_begun and not is_same:
+            if has_begun and replace(event, max_answers=target.max_answers) != target:
                 return True
             target = event
     return False

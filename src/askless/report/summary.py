@@ -13,14 +13,19 @@ import numpy as np
 
 from askless.audit import ledger
 from askless.audit.certificate import promise
+from askless.audit.intervals import Interval
+from askless.audit.tally import share_of_delta
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
 from askless.events import Assumed
+from askless.log import Log
+from askless.progress import Sought, as_it_stands
 from askless.reasoning import columns_in_use
 from askless.report import history
+from askless.report.predicted import Review, review
 from askless.result import Job, Result, Stop
 
-_N_RISKIEST = 10
+_N_RISKIEST = _N_WITHHELD = 10
 _MAX_CELLS = 5
 _MAX_CELL_LENGTH = 280
 
@@ -31,6 +36,7 @@ class ClassCount:
     definition: str
     n_expert: int
     n_model: int  # With those that are proved. 0 while the model's labels are withheld.
+    share: Interval | None  # Of all rows, as the expert would label them.
 
     @property
     def n_rows(self) -> int:
@@ -66,6 +72,17 @@ class Summary:
     n_unsure: int
     n_answers: int
     n_comparisons: int
+    cost: float
+    has_features: bool
+    n_predicted: int  # Rows that came with a label made elsewhere.
+    has_scores: bool
+    review: Review | None
+    sought: tuple[Sought, ...]
+    limits_error: bool
+    abstains: bool
+    n_abstained: int
+    withheld: list[tuple[str, int]]  # Those rows by their frozen labels, the commonest first.
+    interval: Interval | None
     assumed: Assumed | None
     is_exact: bool
     is_proved: bool  # Every label that is not the expert's.
@@ -73,12 +90,12 @@ class Summary:
     n_features: int
     seed: int
     confidence: Fraction
-    max_error: Fraction | None  # None until the default is settled.
+    max_error: Fraction | None  # None until the default is settled, or if there is no limit.
     is_default_target: bool
     bound: Fraction
     n_audits: int
     is_frozen: bool
-    audit_delta: Fraction  # The chance of a false promise that the latest audit may spend.
+    audit_delta: Fraction  # The chance of a false promise that the audit may spend on a target.
     findings: Findings | None
     classes: list[ClassCount]  # The largest first.
     riskiest: list[RiskyRow]
@@ -88,7 +105,20 @@ class Summary:
 
     @property
     def is_certified(self) -> bool:
-        return self.stopped is Stop.CERTIFIED
+        """Whether the targets are met or, when abstaining, some of the model's labels are kept."""
+        is_subset = self.abstains and self.is_final and self.n_unanswered > 0
+        return self.stopped is Stop.CERTIFIED or is_subset
+
+    @property
+    def shortfall(self) -> Fraction:
+        return self.trail.bounds[self.n_answers]
+
+    @property
+    def aim(self) -> Fraction | None:
+        """The target for the shortfall."""
+        if self.limits_error:
+            return None if self.abstains else self.max_error
+        return 1 - max(Fraction(str(x.min_recall)) for x in self.sought)
 
     @property
     def promised(self) -> Fraction:
@@ -97,7 +127,9 @@ class Summary:
 
     @property
     def promise(self) -> str:
-        return promise(self.promised, self.confidence, self.n_labelled)
+        recall = {x.label: x.min_recall if self.is_certified else x.bound for x in self.sought}
+        share = self.promised if self.limits_error else None
+        return promise(share, self.confidence, self.n_labelled, recall)
 
     @property
     def n_allowed(self) -> int:
@@ -106,17 +138,18 @@ class Summary:
     @property
     def needs_no_luck(self) -> bool:
         """Whether the promise would hold even if all of the model's labels were wrong."""
+        if self.sought:
+            return not self.work.n_drawn
         return self.n_unanswered <= self.n_allowed
 
 
 def summarise(result: Result) -> Summary:
-    log, evidence = result.job.log, result.evidence
-    is_final = result.stopped not in (Stop.UNFINISHED, Stop.INTERRUPTED)
-    trail, bound = history.retrace(log), evidence.bound(log.target.confidence)
-    is_frozen, is_default = log.frozen is not None, log.target.max_error is None
-    if not is_final:
-        bound = ledger.shown_bound(log, log.target.confidence)
-    is_settled = is_frozen or not is_default or result.certificate is not None
+    log, is_final = result.job.log, result.stopped not in (Stop.UNFINISHED, Stop.INTERRUPTED)
+    n_shown, progress = None if is_final else ledger.n_shown(log), as_it_stands(log, is_final)
+    evidence = ledger.gather(log, n_shown)
+    trail, shortfall = history.retrace(log), history.shortfall(log, log.target, n_shown)
+    is_frozen, is_default, predicted = log.frozen is not None, log.target.is_default, log.predicted
+    is_settled = is_frozen or not is_default or result.stopped is Stop.CERTIFIED
     return Summary(
         stopped=result.stopped,
         is_final=is_final,
@@ -126,6 +159,17 @@ def summarise(result: Result) -> Summary:
         n_unsure=log.n_unsure,
         n_answers=log.n_answers,
         n_comparisons=log.n_comparisons,
+        cost=log.cost,
+        has_features=result.job.workshop.has_features,
+        n_predicted=0 if predicted is None else int(np.count_nonzero(predicted.labels >= 0)),
+        has_scores=predicted is not None and bool(predicted.levels.any()),
+        review=review(result) if is_final else None,
+        sought=progress.sought,
+        limits_error=log.target.limits_error,
+        abstains=log.target.abstain,
+        n_abstained=progress.n_abstained,
+        withheld=_withheld(log) if is_final else [],
+        interval=progress.interval,
         assumed=log.assumed,
         is_exact=log.is_exact,
         is_proved=log.proves and log.concluded is not None,
@@ -133,42 +177,53 @@ def summarise(result: Result) -> Summary:
         n_features=_n_features(result.job),
         seed=log.seed,
         confidence=log.target.confidence,
-        max_error=ledger.max_error(log) if is_settled else None,
+        max_error=ledger.max_error(log) if is_settled and log.target.limits_error else None,
         is_default_target=is_default,
-        bound=bound,
+        bound=ledger.bound(log, log.target.confidence, n_shown),
         n_audits=log.n_audits,
         is_frozen=is_frozen,
-        audit_delta=(1 - log.target.confidence) * evidence.share_of_delta,
-        findings=_findings(result, bound) if is_final else None,
+        audit_delta=(1 - log.target.confidence) * share_of_delta(log) / log.target.n_targets,
+        findings=_findings(result) if is_final else None,
         classes=_count_classes(result, is_final),
         riskiest=_riskiest(result) if is_final and not log.is_exact else [],
-        trail=replace(trail, bounds={**trail.bounds, log.n_answers: bound}),
+        trail=replace(trail, bounds={**trail.bounds, log.n_answers: shortfall}),
         shifts=history.shifts(log),
         work=history.tally(log),
     )
 
 
-def _findings(result: Result, bound: Fraction) -> Findings | None:
-    log, draws = result.job.log, result.evidence.draws
+def _findings(result: Result) -> Findings | None:
+    log = result.job.log
     if log.frozen is None:
         return None
-    rows, answers = log.answers()
+    (rows, answers), evidence = log.answers(), ledger.about_all_rows(log)
+    draws = evidence.draws
     n_disagreed = int(np.isin(draws["row"], rows[answers != log.frozen.labels[rows]]).sum())
     return Findings(
         n_disagreed=n_disagreed,
         n_presumed=int(draws["wrong"].sum()) - n_disagreed,
-        n_found=result.evidence.n_found,
+        n_found=evidence.n_found,
         n_retracted=ledger.count_retracted(log),
     )
+
+
+def _withheld(log: Log) -> list[tuple[str, int]]:
+    if log.frozen is None:
+        return []
+    counts = Counter(log.frozen.labels[ledger.withheld(log)].tolist())
+    return [(str(log.classes.values[i]), n) for i, n in counts.most_common(_N_WITHHELD)]
 
 
 def _count_classes(result: Result, with_model: bool) -> list[ClassCount]:
     is_expert = result.source == "expert"
     expert, model = (Counter(result.labels[rows].tolist()) for rows in (is_expert, ~is_expert))
-    classes = result.job.log.classes
+    log = result.job.log
+    shares = result.shares if with_model and log.frozen is not None else {}
     counts = [
-        ClassCount(str(value), classes.definitions[i], expert[value], model[value] * with_model)
-        for i, value in classes.values.items()
+        ClassCount(
+            str(x), log.classes.definitions[i], expert[x], model[x] * with_model, shares.get(x)
+        )
+        for i, x in log.classes.values.items()
     ]
     return sorted(counts, key=lambda count: -count.n_rows)
 
@@ -197,6 +252,7 @@ def _cells(job: Job, row: int) -> dict[str, str]:
     columns, values = job.opened.columns, job.pool.values(row)
     kinds = [Role.IMAGE], [Role.TEXT], [Role.NUMBER, Role.CATEGORY]
     seen = [i for roles in kinds for i in columns.having(*roles)]
+    seen = seen or columns.having(Role.IDENTIFIER)
     names = [job.opened.choices.id_column or "", *(columns.names[i] for i in seen)]
     cells = {name: values.get(name) for name in names}
     texts = {n: f"{v:.6g}" if isinstance(v, float) else cell_text(v) for n, v in cells.items()}

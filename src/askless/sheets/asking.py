@@ -1,6 +1,8 @@
 """Writing a sheet of questions."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,14 +12,37 @@ from askless.data.columns import OWN_PREFIX, Role
 from askless.data.files import Sheet, format_of
 from askless.errors import InputError
 from askless.labeler import Labeler
+from askless.questions import Question
+from askless.searching import Search, visible
+from askless.sheets.replies import VERDICTS
 from askless.sheets.telling import refuse_to_overwrite
-from askless.sheets.tokens import LABEL, NOTE, QUESTION, Register
+from askless.sheets.tokens import ASKS, LABEL, NOTE, QUESTION, Register, Subject
+
+_SECOND = "B: "  # Before the name of each column of a comparison's second row.
 
 
-def write_questions(labeler: Labeler, data: Sheet, path: Path, n: int) -> int:
-    """Write up to `n` questions about `data`, those still open first, and return their number."""
-    form, gzipped = format_of(path)
-    if form == "ris":
+def write_questions(labeler: Labeler, data: Sheet, path: Path, n: int) -> list[Question]:
+    """Write up to `n` questions about `data`, those still open first, and return them."""
+    _check(labeler, path)
+    if questions := labeler.ask(n):
+        subjects = [Subject(question.row, question.other) for question in questions]
+        _write(labeler, data, path, subjects, list(map(_in_words, questions)))
+    return questions
+
+
+def write_matches(labeler: Labeler, data: Sheet, path: Path, query: str, n: int) -> int:
+    """Write up to `n` unanswered rows that hold these words, and return how many there are.
+
+    They are not issued as questions, so one that is left blank costs nothing.
+    """
+    _check(labeler, path)
+    if rows := Search(labeler).unanswered(query):
+        _write(labeler, data, path, [Subject(row) for row in rows[:n]], None)
+    return len(rows)
+
+
+def _check(labeler: Labeler, path: Path) -> None:
+    if format_of(path)[0] == "ris":
         raise InputError("Questions cannot be answered in a RIS file. Write a .csv or .xlsx sheet.")
     refuse_to_overwrite(labeler, path)
     if labeler.progress.phase == "proving":
@@ -25,25 +50,48 @@ def write_questions(labeler: Labeler, data: Sheet, path: Path, n: int) -> int:
             "This project is in exact mode, where each question depends on the last answer. Answer "
             "with `askless label` until the labels are proved. The spot check can go on a sheet."
         )
-    rows = [question.row for question in labeler.ask(n)]
-    if not rows:
-        return 0
-    register = Register(labeler.job())
-    # If the data is an earlier export, its labels would sway the expert.
-    hidden = {data.table.column_names[i] for i in labeler.columns.having(Role.EMBEDDING)}
+
+
+def _in_words(question: Question) -> str:
+    if question.other is None:
+        return "Which class?"
+    return f"Which leans further toward “{question.toward}”: A (the first row), B or level?"
+
+
+def _write(
+    labeler: Labeler, data: Sheet, path: Path, subjects: list[Subject], asks: list[str] | None
+) -> None:
+    """Write a line for each subject. Without `asks`, they were found by a search."""
+    (form, gzipped), register = format_of(path), Register(labeler.job())
+    seen = visible(labeler)
+    names = zip(data.table.column_names, labeler.pool.names, strict=False)
+    hidden = {name for name, known_as in names if known_as not in seen}
     shown = data.without(lambda name: name.startswith(OWN_PREFIX) or name in hidden)
-    table = shown.table.take(rows).append_column(QUESTION, pa.array(map(register.token, rows)))
-    table = table.append_column(LABEL, pa.array([""] * len(rows)))
+    columns = _cells(shown.table, [subject.row for subject in subjects])
+    if not columns:  # The row's number is all that there is to know it by.
+        columns = [(f"{OWN_PREFIX}row", pa.array([subject.row + 1 for subject in subjects]))]
+    others = [subject.other for subject in subjects]
+    if has_pairs := any(other is not None for other in others):
+        columns += [(_SECOND + name, cells) for name, cells in _cells(shown.table, others)]
+        columns.append((ASKS, pa.array(asks)))
+    tokens = [register.token(subject, is_found=asks is None) for subject in subjects]
+    columns += [(QUESTION, pa.array(tokens)), (LABEL, pa.array([""] * len(subjects)))]
+    table = pa.table([cells for _, cells in columns], names=[name for name, _ in columns])
 
     if form == "xlsx":
-        table = table.append_column(NOTE, pa.array(map(register.note, rows)))
-        choices = [*sorted(map(str, labeler.classes), key=str.casefold), UNSURE.value]
+        table = table.append_column(NOTE, pa.array(map(register.note, subjects)))
+        classes = sorted(map(str, labeler.classes), key=str.casefold) if None in others else []
+        choices = [*classes, *(VERDICTS if has_pairs else ()), UNSURE.value]
         sheet, answer = Sheet(table, styles=shown.styles), table.column_names.index(LABEL)
         with export.whole_or_nothing(path, gzipped) as file:
             xlsx.write_form(sheet, file, answer, choices, _links(labeler, table))
     else:
         export.write_sheet(path, Sheet(table, data.separator))
-    return len(rows)
+
+
+def _cells(table: pa.Table, rows: Sequence[int | None]) -> list[tuple[str, Any]]:
+    wanted = pa.array(rows, pa.int64())
+    return [(name, table.column(i).take(wanted)) for i, name in enumerate(table.column_names)]
 
 
 def _links(labeler: Labeler, table: pa.Table) -> xlsx.Links:
@@ -51,7 +99,7 @@ def _links(labeler: Labeler, table: pa.Table) -> xlsx.Links:
     return {
         (row, i): images.locate(cell, labeler.pool.folder)
         for i, name in enumerate(table.column_names)
-        if name in pictured
+        if name.removeprefix(_SECOND) in pictured
         for row, cell in enumerate(table.column(i).to_pylist())
         if cell
     }

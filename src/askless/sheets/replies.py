@@ -7,6 +7,7 @@ from typing import Any
 
 from askless.catalogue import Catalogue, loosely
 from askless.classes import UNSURE
+from askless.comparisons import TIE
 from askless.data.columns import OWN_PREFIX
 from askless.data.files import Sheet
 from askless.data.formulas import unescape
@@ -15,6 +16,8 @@ from askless.data.tables import as_text, cell_text, find_column, locate, with_di
 from askless.errors import InputError
 from askless.sheets.tokens import LABEL, NOTE, QUESTION
 
+VERDICTS = {"A": True, "B": False, "level": TIE}
+_TIES = {"=", "tie", "same", "equal"}
 _UNSURE = {"?", UNSURE.value, "can't tell", "can\N{RIGHT SINGLE QUOTATION MARK}t tell"}
 _WHOLE = re.compile(r"([+-]?\d{1,15})(?:[.,]0{1,2})?")  # 1,000 is not 1.
 
@@ -60,6 +63,14 @@ def meaning(catalogue: Catalogue, cell: str) -> tuple[Any, bool]:
     numbers = ((entry.value, _WHOLE.fullmatch(str(entry.value))) for entry in catalogue.entries())
     same = [value for value, number in numbers if number and int(number[1]) == int(whole[1])]
     return (same[0], False) if len(same) == 1 else (whole[1], True)
+
+
+def verdict(cell: str) -> Any:
+    """Return the answer to a comparison that a cell stands for, or None."""
+    typed = loosely(unescape(cell))
+    if typed in _UNSURE | _TIES:
+        return TIE if typed in _TIES else UNSURE
+    return next((value for name, value in VERDICTS.items() if loosely(name) == typed), None)
 
 
 def displaced(

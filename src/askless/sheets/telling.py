@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from askless.catalogue import Catalogue, loosely
 from askless.data import files
 from askless.data.reading import Reading
 from askless.errors import InputError
 from askless.labeler import Labeler
-from askless.sheets.replies import Reply, displaced, meaning, read_replies
-from askless.sheets.tokens import LABEL, QUESTION, VIA, Register
+from askless.sheets.replies import Reply, displaced, meaning, read_replies, verdict
+from askless.sheets.tokens import LABEL, QUESTION, Place, Register, Subject, via
 
 _MAX_SHEET_BYTES = 20_000_000  # No person fills in a larger file.
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|Err:\d+")
@@ -26,6 +27,8 @@ class Told:
     ----------
     n_new, n_corrected, n_known, n_blank
         Lines that answered an open question, replaced an answer, repeated one, and gave none.
+    n_lapsed
+        Comparisons that were left out, because they were asked of an earlier version of the data.
     outdated
         Lines that were left out, because their answer has been changed since it was told.
     """
@@ -35,6 +38,7 @@ class Told:
     n_known: int = 0
     n_blank: int = 0
     n_notes: int = 0
+    n_lapsed: int = 0
     new_classes: list[str] = field(default_factory=list)
     outdated: list[int] = field(default_factory=list)
 
@@ -61,28 +65,38 @@ def tell(
         problems = _unplaced(replies, found) + _unsorted(labeler, sheet, replies, found)
         placed = {reply: at for reply, at in zip(replies, found, strict=True) if at is not None}
 
-        fresh: dict[Reply, int] = {}
-        for reply, (position, n_earlier) in placed.items():
+        fresh: dict[Reply, Subject] = {}
+        for reply, (subject, n_earlier) in placed.items():
             if not reply.label:
                 continue
-            value, _ = meaning(catalogue, reply.label)
-            if value == register.answer(position):
+            if (value := _answer(catalogue, reply, subject)) is None:
+                cure = "Write A, B or level, or ? if you cannot tell."
+                problems.append((reply.line, f"{reply.label!r} is no comparison's answer. {cure}"))
+            elif subject.other is not None and register.question(subject) is None:
+                told.n_lapsed += 1
+            elif value == register.answer(subject):
                 told.n_known += 1
-            elif register.has_heard(position, n_earlier, reply.label, value) and not again:
+            elif register.has_heard(subject, n_earlier, reply.label, value) and not again:
                 told.outdated.append(reply.line)
             else:
-                fresh[reply] = position
-        told.new_classes, doubts = _add_classes(catalogue, list(fresh), new_classes)
+                fresh[reply] = subject
+        labels = [reply for reply, subject in fresh.items() if subject.other is None]
+        has_pairs = any(subject.other is not None for subject, _ in placed.values())
+        told.new_classes, doubts = _add_classes(catalogue, labels, new_classes, has_pairs)
         if problems := problems + doubts + _conflicts(catalogue, placed):
             error = InputError(f"Nothing was recorded. Correct {path.name}, then tell it again.")
             for line, problem in sorted(problems):
                 error.add_note(f"Line {line}: {problem}")
             raise error
 
-        for position, cell in {position: reply.label for reply, position in fresh.items()}.items():
-            labeler.volunteer(position, meaning(catalogue, cell)[0], who=who, via=VIA)
-            told.n_new += register.answer(position) is None
-            told.n_corrected += register.answer(position) is not None
+        for subject, reply in {subject: reply for reply, subject in fresh.items()}.items():
+            value, question = _answer(catalogue, reply, subject), register.question_id(subject)
+            if question is None:
+                labeler.volunteer(subject.row, value, who=who, via=via(reply.token))
+            else:
+                labeler.tell(question, value, who=who, via=via(reply.token))
+            told.n_new += register.answer(subject) is None
+            told.n_corrected += register.answer(subject) is not None
         told.n_notes = _add_notes(labeler, placed)
     return told
 
@@ -114,16 +128,21 @@ def _read(labeler: Labeler, path: Path) -> files.Sheet:
     return files.read(path, Reading(encoding=labeler.pool.reading.encoding))
 
 
-def _is_untold(
-    catalogue: Catalogue, register: Register, reply: Reply, at: tuple[int, int] | None
-) -> bool:
+def _answer(catalogue: Catalogue, reply: Reply, subject: Subject) -> Any:
+    return meaning(catalogue, reply.label)[0] if subject.other is None else verdict(reply.label)
+
+
+def _is_untold(catalogue: Catalogue, register: Register, reply: Reply, at: Place | None) -> bool:
     if at is None:
         return True
-    value, _ = meaning(catalogue, reply.label)
+    if (value := _answer(catalogue, reply, at[0])) is None:
+        return True
+    if at[0].other is not None and register.question(at[0]) is None:
+        return False  # It has lapsed, and can never be told.
     return value != register.answer(at[0]) and not register.has_heard(*at, reply.label, value)
 
 
-def _unplaced(replies: list[Reply], found: list[tuple[int, int] | None]) -> Problems:
+def _unplaced(replies: list[Reply], found: list[Place | None]) -> Problems:
     stray = (
         "is no row of this data. The cell was changed, the row was edited or removed, or the sheet "
         f"is for another file. Restore it, or clear this line's {LABEL}. To follow an edited row "
@@ -138,9 +157,10 @@ def _unplaced(replies: list[Reply], found: list[tuple[int, int] | None]) -> Prob
 
 
 def _unsorted(
-    labeler: Labeler, sheet: files.Sheet, replies: list[Reply], found: list[tuple[int, int] | None]
+    labeler: Labeler, sheet: files.Sheet, replies: list[Reply], found: list[Place | None]
 ) -> Problems:
-    if (moved := displaced(sheet, [at[0] if at else None for at in found], labeler.pool)) is None:
+    positions = [at[0].row if at else None for at in found]
+    if (moved := displaced(sheet, positions, labeler.pool)) is None:
         return []
     column, rows = moved
     problem = (
@@ -151,7 +171,7 @@ def _unsorted(
 
 
 def _add_classes(
-    catalogue: Catalogue, replies: list[Reply], is_trusted: bool
+    catalogue: Catalogue, replies: list[Reply], is_trusted: bool, has_pairs: bool
 ) -> tuple[list[str], Problems]:
     """Add the new names, the commonest first, so that a rarer one is the suspected misspelling."""
     added: list[str] = []
@@ -164,6 +184,9 @@ def _add_classes(
         if _FORMULA_ERROR.fullmatch(name):
             cure = "Type the class again, with an apostrophe before it."
             problems.append((reply.line, f"{name} is a spreadsheet's error. {cure}"))
+        elif not is_trusted and has_pairs and verdict(name) is not None:
+            cure = "This line asks for a class. If that is one, pass --new-classes."
+            problems.append((reply.line, f"{name!r} answers a comparison. {cure}"))
         elif not is_trusted and loosely(name) in ("x", "unsure"):
             cure = "For 'cannot tell', write ?. If it is a class, pass --new-classes."
             problems.append((reply.line, f"{name!r} is not a class. {cure}"))
@@ -176,24 +199,23 @@ def _add_classes(
     return added, problems
 
 
-def _conflicts(catalogue: Catalogue, placed: dict[Reply, tuple[int, int]]) -> Problems:
-    firsts: dict[int, Reply] = {}
+def _conflicts(catalogue: Catalogue, placed: dict[Reply, Place]) -> Problems:
+    firsts: dict[Subject, Reply] = {}
     problems = []
-    for reply, (position, _) in placed.items():
-        if not reply.label or (first := firsts.setdefault(position, reply)) is reply:
+    for reply, (subject, _) in placed.items():
+        if not reply.label or (first := firsts.setdefault(subject, reply)) is reply:
             continue
-        if meaning(catalogue, first.label) != meaning(catalogue, reply.label):
+        if _answer(catalogue, first, subject) != _answer(catalogue, reply, subject):
             problem = f"{reply.label!r} contradicts {first.label!r} on line {first.line}"
             problems.append((reply.line, f"{problem}, which is the same question. Keep one."))
     return problems
 
 
-def _add_notes(labeler: Labeler, placed: dict[Reply, tuple[int, int]]) -> int:
+def _add_notes(labeler: Labeler, placed: dict[Reply, Place]) -> int:
     register, n_notes = Register(labeler.job()), 0
-    questions = {r.question.row: r.question for r in labeler.history() if r.question.other is None}
-    for reply, (position, _) in placed.items():
-        question = questions.get(position)
-        if reply.note and question is not None and not register.has_noted(position, reply.note):
+    for reply, (subject, _) in placed.items():
+        question = register.question_id(subject)
+        if reply.note and question is not None and not register.has_noted(subject, reply.note):
             labeler.note(question, reply.note)
             n_notes += 1
     return n_notes

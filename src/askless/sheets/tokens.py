@@ -2,11 +2,13 @@
 
 A token names a row by its content, not by its position or its question's id. So it finds the same
 row after the data is re-sorted or extended, and no row at all in other data. It starts with a
-letter, which keeps a spreadsheet from taking it for a number or a date.
+letter, which keeps a spreadsheet from taking it for a number or a date: q, or s for a row that a
+search found. A comparison's token names both rows.
 """
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ import pyarrow as pa
 from askless import events as ev
 from askless.catalogue import loosely
 from askless.classes import CANNOT_TELL, UNSURE
+from askless.comparisons import ANSWERS
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import find_column, locate
@@ -21,9 +24,26 @@ from askless.errors import InputError
 from askless.result import Job
 
 QUESTION, LABEL, NOTE = "askless_question", "askless_label", "askless_note"
-VIA = "sheet"
-# The row's hash, its place among identical rows, and the answers that preceded the sheet, if any.
-_TOKEN = re.compile(r"q([0-9a-f]{16})-([1-9]\d{0,9})(?:-(\d{1,9}))?")
+ASKS = "askless_asks"
+VIA, VIA_SEARCH = "sheet", "search sheet"
+# A row's hash and its place among identical rows; in a comparison, the same for the other row; and
+# the answers that preceded the sheet, if any.
+_ROW = r"([0-9a-f]{16})-([1-9]\d{0,9})"
+_TOKEN = re.compile(rf"[qs]{_ROW}(?:v{_ROW})?(?:-(\d{{1,9}}))?")
+
+
+class Subject(NamedTuple):
+    """What a line asks about: the position of a row, and of any row that it is compared with."""
+
+    row: int
+    other: int | None = None
+
+
+Place = tuple[Subject, int]  # With the number of answers that came before the line was written.
+
+
+def via(token: str) -> str:
+    return VIA_SEARCH if token.lower().startswith("s") else VIA
 
 
 class Register:
@@ -36,6 +56,10 @@ class Register:
         self._job, self._row_at = job, job.opened.row_at
         self._by_hash = np.argsort(self._hashes, kind="stable")
         self._sorted = self._hashes[self._by_hash]
+        self._pairs = {
+            Subject(*self._order[job.log.rows_of(question)].tolist()): question
+            for question in job.log.compared
+        }
 
         self._answers: dict[int | None, list[ev.Answered]] = defaultdict(list)
         self._notes: dict[int | None, list[str]] = defaultdict(list)
@@ -49,27 +73,35 @@ class Register:
                 case ev.Named(label, value):
                     self._names[label].add(loosely(value))
 
-    def token(self, position: int) -> str:
-        row = self._row_at[position]
-        twins = self._rows_with(self._hashes[row])
-        token = f"q{self._hashes[row]:016x}-{np.searchsorted(twins, row) + 1}"
-        n_earlier = len(self._answers[self.question(position)])
+    def token(self, subject: Subject, *, is_found: bool = False) -> str:
+        rows = [self._row_at[position] for position in subject if position is not None]
+        token = ("s" if is_found else "q") + "v".join(map(self._name, rows))
+        n_earlier = len(self._answers[self.question(subject)])
         return f"{token}-{n_earlier}" if n_earlier else token
 
-    def find_all(self, tokens: list[str], sheet: pa.Table) -> list[tuple[int, int] | None]:
-        """Return the position of each token's row, and how many answers came before the token."""
+    def find_all(self, tokens: list[str], sheet: pa.Table) -> list[Place | None]:
+        """Return what each token asks about, and how many answers came before it."""
         parsed = [_TOKEN.fullmatch(token.strip().lower()) for token in tokens]
         parts = {line: found for line, found in enumerate(parsed) if found}
-        digests = {line: np.uint64(int(found[1], 16)) for line, found in parts.items()}
-        positions = {}
+        firsts = {line: self._position(*found.group(1, 2)) for line, found in parts.items()}
+        lost = {line: _digest(parts[line][1]) for line, at in firsts.items() if at is None}
+        firsts |= self._by_id(lost, sheet)
+        places: list[Place | None] = [None] * len(tokens)
         for line, found in parts.items():
-            if (nth := int(found[2])) <= len(twins := self._rows_with(digests[line])):
-                positions[line] = int(self._order[twins[nth - 1]])
-        positions |= self._by_id({x: d for x, d in digests.items() if x not in positions}, sheet)
-        return [
-            (positions[line], int(parts[line][3] or 0)) if line in positions else None
-            for line in range(len(tokens))
-        ]
+            other = self._position(*found.group(3, 4)) if found[3] else None
+            if (row := firsts[line]) is not None:
+                # A second row that has been edited is no row, so that pair was never asked.
+                subject = Subject(row, -1 if found[3] and other is None else other)
+                places[line] = subject, int(found[5] or 0)
+        return places
+
+    def _name(self, row: int) -> str:
+        twins = self._rows_with(self._hashes[row])
+        return f"{self._hashes[row]:016x}-{np.searchsorted(twins, row) + 1}"
+
+    def _position(self, digits: str, nth: str) -> int | None:
+        twins = self._rows_with(_digest(digits))
+        return int(self._order[twins[int(nth) - 1]]) if int(nth) <= len(twins) else None
 
     def _by_id(self, digests: dict[int, np.uint64], sheet: pa.Table) -> dict[int, int]:
         """Find edited rows by the sheet's ids, if this very project once had them as they were."""
@@ -82,34 +114,46 @@ class Register:
         positions = match(wanted, row_hashes(pool, [find_column(pool.names, name)]))
         return {x: at for x, at in zip(lines.tolist(), positions.tolist(), strict=True) if at >= 0}
 
-    def question(self, position: int) -> int | None:
-        return self._log.question_of.get(int(self._row_at[position]))
+    def question(self, subject: Subject) -> int | None:
+        if subject.other is not None:
+            return self._pairs.get(subject)
+        return self._log.question_of.get(int(self._row_at[subject.row]))
 
-    def answer(self, position: int) -> object:
-        """Return the row's answer, or None."""
-        if (question := self.question(position)) is None:
+    def question_id(self, subject: Subject) -> int | None:
+        """Return the id by which a labeler knows the question, if it has been asked."""
+        question = self.question(subject)
+        return None if question is None else self._job.opened.first_id + question
+
+    def answer(self, subject: Subject) -> object:
+        """Return the answer that stands, or None."""
+        if (question := self.question(subject)) is None:
             return None
-        return self._log.classes.value_of(int(self._log.questions["answer"][question]))
+        meaning = self._log.classes.value_of if subject.other is None else ANSWERS.get
+        return meaning(self._log.answer_to(question))
 
-    def note(self, position: int) -> str:
-        question = self.question(position)
+    def note(self, subject: Subject) -> str:
+        question = self.question(subject)
         return "" if question is None else self._log.notes.get(question, "")
 
-    def has_heard(self, position: int, n_earlier: int, cell: str, value: object) -> bool:
+    def has_heard(self, subject: Subject, n_earlier: int, cell: str, value: object) -> bool:
         """Tell whether a sheet may have given this cell, or its class, since its token was made."""
-        if (question := self.question(position)) is None:
+        if (question := self.question(subject)) is None:
             return False
+        told = [x.label for x in self._answers[question][n_earlier:] if x.via in (VIA, VIA_SEARCH)]
+        if subject.other is not None:
+            return value in map(ANSWERS.get, told)
         names = {loosely(cell), loosely(UNSURE.value if value is UNSURE else value)}
         # An answer carried over from an earlier version of the data has left its history behind.
         is_carried = self._log.questions["kind"][question] in (ev.Kind.GIVEN, ev.Kind.CARRIED)
-        return (is_carried and not n_earlier) or any(
-            event.via == VIA and names & self._names[event.label]
-            for event in self._answers[question][n_earlier:]
-        )
+        return (is_carried and not n_earlier) or any(names & self._names[label] for label in told)
 
-    def has_noted(self, position: int, text: str) -> bool:
-        return loosely(text) in self._notes[self.question(position)]
+    def has_noted(self, subject: Subject, text: str) -> bool:
+        return loosely(text) in self._notes[self.question(subject)]
 
     def _rows_with(self, digest: np.uint64) -> np.ndarray:
         start, end = (np.searchsorted(self._sorted, digest, side) for side in ("left", "right"))
         return self._by_hash[start:end]
+
+
+def _digest(digits: str) -> np.uint64:
+    return np.uint64(int(digits, 16))

@@ -26,8 +26,9 @@ from askless.web.rows import Rows
 def create_app(labeler: Labeler, sheet: Sheet, file: Path, door: Door) -> ASGIApp:
     # Windows may have .js on record as plain text, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
-    shown = pictures.shown_columns(labeler.pool, labeler.columns)
-    rows = Rows(labeler.pool, labeler.columns, shown)
+    pictured = pictures.shown_columns(labeler.pool, labeler.columns)
+    shown = [i for i in pictured if labeler.pool.names[i] not in labeler.hidden]
+    rows = Rows(labeler, shown)
     kinds = downloads.kinds(sheet)
     # Someone who gives no name is the user who started the server, unless the link is shared.
     desk = Desk(labeler, rows, file.name, kinds, nameless="guest" if door.secret else "")

@@ -1,6 +1,5 @@
 """What the expert can change from the page. Each change is answered with what to show next."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,9 +8,9 @@ from askless import advice, options
 from askless.classes import UNSURE
 from askless.errors import InputError
 from askless.labeler import Labeler
-from askless.progress import Progress
 from askless.questions import Question
-from askless.shares import percent
+from askless.terms import Terms
+from askless.web import panel
 from askless.web.form import VERDICTS, Form, Handler, Json
 from askless.web.rows import Rows
 
@@ -36,7 +35,7 @@ class Desk:
             "put-off": lambda form: self._labeler.put_off(self._question(form)),
             "note": lambda form: self._labeler.note(self._question(form), form.need("text", str)),
             "repeat": lambda form: self._labeler.repeat(self._question(form), self._label(form)),
-            "retarget": lambda form: self._labeler.retarget(max_error=form.need("share", str)),
+            "retarget": self._retarget,
             "finish-in": lambda form: self._labeler.finish_in(form.get("n", int)),
             "define": lambda form: catalogue.define(_name(form), form.need("definition", str)),
             "rename": lambda form: catalogue.rename(_name(form), _name(form, "new")),
@@ -63,7 +62,7 @@ class Desk:
                 {"name": str(e.value), "definition": e.definition, "n_answers": e.n_answers}
                 for e in labeler.catalogue.entries()
             ],
-            "progress": _in_words(labeler.progress),
+            "progress": panel.in_words(labeler.progress),
             "notices": self._notices,
         }
 
@@ -83,6 +82,22 @@ class Desk:
             return {"answered": question.id}
         row = self._row(form) if question is None else question.row
         return {"answered": self._labeler.volunteer(row, self._label(form), who=who, via="page").id}
+
+    def _retarget(self, form: Form) -> Json:
+        """Change the target. If that would end the audit, only say so, until it is confirmed."""
+        recall, catalogue = form.get("recall", dict), self._labeler.catalogue
+        if missing := [name for name in recall or () if catalogue.spelled(name) is None]:
+            raise InputError(f"There is no class “{missing[0]}”. Add it under Classes first.")
+        change: dict[str, Any] = {
+            "max_error": form.get("share", str),
+            "min_recall": recall,
+            "abstain": form.get("abstain", bool),
+        }
+        warning = advice.audit_at_stake(self._labeler.job().log, Terms(**change))
+        if warning and not form.get("confirmed", bool):
+            return {"warning": warning}
+        self._labeler.retarget(**change)
+        return {}
 
     def _undo(self, form: Form) -> None:
         self._labeler.undo(self._question(form), who=self._who(form), via="page")
@@ -122,35 +137,3 @@ def _name(form: Form, field: str = "name") -> str:
     if not (name := form.need(field, str).strip()):
         raise InputError("A class needs a name. Type one.")
     return name
-
-
-def _in_words(progress: Progress) -> Json:
-    def is_met(target: float) -> bool:
-        return progress.bound is not None and progress.bound <= target
-
-    left = {percent(x): None if is_met(x) else advice.roughly(n) for x, n in progress.forecasts}
-    figure = None
-    if progress.bound is not None:
-        figure = f"≤ {percent(progress.bound)}"
-    elif progress.estimate is not None:
-        figure = f"≈ {max(progress.estimate, 0.001):.1%}"
-    return {
-        "phase": progress.phase,
-        "figure": figure,
-        "standing": advice.standing(progress),
-        "advice": advice.advice(progress),
-        "is_searching": progress.is_searching,
-        "confused": progress.confused and [str(value) for value in progress.confused],
-        "target": percent(progress.max_error),
-        "confidence": percent(progress.confidence, math.floor),
-        "is_met": is_met(progress.max_error),
-        "n_rows": progress.n_rows,
-        "is_exact": progress.is_exact,
-        "finding": progress.finding,
-        "n_answers": progress.n_answers,
-        "n_comparisons": progress.n_comparisons,
-        "n_left": progress.n_left,
-        "left": progress.n_left and advice.roughly(progress.n_left),
-        "max_answers": progress.max_answers,
-        "forecasts": list(left.items()),
-    }

@@ -6,6 +6,7 @@ from askless import options
 from askless.classes import UNSURE
 from askless.labeler import Labeler
 from askless.questions import Record
+from askless.searching import Search
 from askless.web.form import VERDICTS, Form, Handler, Json, T
 from askless.web.rows import Rows
 
@@ -15,7 +16,7 @@ _N_REPEATS = 10
 
 class Lookup:
     def __init__(self, labeler: Labeler, rows: Rows) -> None:
-        self._labeler, self._rows = labeler, rows
+        self._labeler, self._rows, self._finder = labeler, rows, Search(labeler)
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -39,7 +40,7 @@ class Lookup:
 
     def _search(self, form: Form) -> Json:
         return self._page(
-            self._rows.search(form.need("query", str)).tolist(), self._records(), form
+            self._finder.rows(form.need("query", str)).tolist(), self._records(), form
         )
 
     def _card(self, form: Form) -> Json:

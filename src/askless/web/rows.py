@@ -1,19 +1,14 @@
 """Rows as the page shows them. Every cell is text, since JSON has no NaN, bytes or big integers."""
 
 import hashlib
-from functools import cached_property
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from askless.arrays import Ints
 from askless.classes import is_blank
-from askless.data.columns import OWN_PREFIX, Columns, Role
+from askless.data.columns import Role
 from askless.data.images import CHECKSUM
-from askless.data.pool import Pool
-from askless.data.tables import as_text, cell_text
+from askless.data.tables import cell_text
+from askless.labeler import Labeler
 from askless.questions import Question
+from askless.searching import visible
 from askless.web.form import Json
 
 _SHORT = 60
@@ -21,16 +16,9 @@ _PREVIEW = 240
 
 
 class Rows:
-    def __init__(self, pool: Pool, columns: Columns, images: list[int]) -> None:
-        self._pool = pool
-        # An earlier export's columns would show what a model made of the row, and nobody can read
-        # an embedding.
-        self._roles = {
-            name: role
-            for name, role in zip(pool.names, columns.roles, strict=True)
-            if not name.startswith(OWN_PREFIX) and role is not Role.EMBEDDING
-        }
-        self._images = {pool.names[i]: i for i in images}
+    def __init__(self, labeler: Labeler, images: list[int]) -> None:
+        self._pool, self._roles = labeler.pool, visible(labeler)
+        self._images = {self._pool.names[i]: i for i in images}
 
     def card(self, row: int, question: int | None = None, note: str = "") -> Json:
         """Return all that the page needs to ask about a row."""
@@ -72,20 +60,6 @@ class Rows:
             if name in self._images or self._kind(name, text) == "prose"
         ]
         return " · ".join(prose or (f"{name} {text}" for name, text in cells.items()))[:_PREVIEW]
-
-    def search(self, query: str) -> Ints:
-        """Return the rows that hold every word of `query`, in any letter case."""
-        holds = np.ones(len(self._pool), bool)
-        for word in pc.utf8_lower(query).as_py().split():
-            holds &= pc.match_substring(self._searchable, word).to_numpy(zero_copy_only=False)
-        return np.flatnonzero(holds)
-
-    @cached_property
-    def _searchable(self) -> pa.Array:
-        names = [name for name, role in self._roles.items() if role is not Role.NUMBER]
-        texts = [as_text(self._pool.cells[name]) for name in names or self._roles]
-        texts = texts or [pa.repeat("", len(self._pool))]
-        return pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
 
     def _cells(self, row: int) -> dict[str, str]:
         values = self._pool.values(row)

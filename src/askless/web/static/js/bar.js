@@ -1,8 +1,8 @@
 // The answer bar: a button for each class, and the tools.
 
-import { DIGITS, chooseAt } from "./commands.js";
+import { DIGITS, chooseAt, isCrowded, onceSeen } from "./commands.js";
 import { VERDICTS } from "./comparing.js";
-import { button, byId, h, redraw } from "./dom.js";
+import { button, byId, h, number, redraw } from "./dom.js";
 import { openPicker } from "./picker.js";
 import { currentCard, session } from "./session.js";
 
@@ -13,9 +13,13 @@ export function drawBar() {
     : session.state.classes.map(({ name, definition }) => ({ name, definition }));
   byId("bar").classList.toggle("comparing", isPair);
   byId("bar").hidden = !currentCard();
-  byId("choices").classList.toggle("many", classes.length > DIGITS.length);
-  redraw(byId("choices"), classes, () =>
-    classes.length ? classes.map(choice) : button("Name this row’s class", openPicker, ".primary"),
+  const mustType = !isPair && (isCrowded() || !classes.length);
+  const prompt = classes.length
+    ? `Find this row’s class among ${number(classes.length)}`
+    : "Name this row’s class";
+  byId("choices").classList.toggle("many", !mustType && classes.length > DIGITS.length);
+  redraw(byId("choices"), mustType ? prompt : classes, () =>
+    mustType ? button(prompt, onceSeen(openPicker), ".primary") : classes.map(choice),
   );
 }
 

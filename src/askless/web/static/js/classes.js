@@ -85,10 +85,16 @@ async function rename(name, typed) {
   );
 }
 
+function endsAudit(...names) {
+  const { phase, abstains, sought } = session.state.progress;
+  return phase !== "teaching" && (abstains || sought.some(([name]) => names.includes(name)));
+}
+
 export const merge = (name, into) =>
   confirm(
     `Merge ${quoted(name)} into ${quoted(into)}?`,
-    `${answersOf(name)} will become ${quoted(into)}, which has ${answersOf(into)}.`,
+    `${answersOf(name)} will become ${quoted(into)}, which has ${answersOf(into)}.` +
+      (endsAudit(name, into) ? " The audit then starts again from nothing." : ""),
     "Merge",
     () => save("rename", { name, new: into }, `Merged ${quoted(name)} into ${quoted(into)}.`),
   );

@@ -48,10 +48,16 @@ export const MENU = [
 /** The key of the class at each place. New classes come last, so no key changes its meaning. */
 export const DIGITS = [..."1234567890"];
 
+const MAX_BUTTONS = 200;
+
+/** Tell whether the classes are too many for buttons and keys, so that they must be typed. */
+export const isCrowded = () => session.state.classes.length > MAX_BUTTONS;
+
 export const chooseAt = (place) =>
   onceSeen(() => {
     const [chosen, verdict] = [session.state.classes[place], Object.keys(VERDICTS)[place]];
     if (currentCard().other) return verdict && answer({ verdict });
+    if (isCrowded()) return openPicker(DIGITS[place]); // The classes may well be numbers.
     if (chosen) answer({ label: chosen.name });
   });
 

@@ -40,7 +40,8 @@ export function downloads() {
 }
 
 export function openExport() {
-  const { standing, is_met, target, is_exact, figure } = session.state.progress;
-  const caveat = !is_met && !(is_exact && !figure) && `The target of ${target} has not been met yet. `;
+  const { standing, is_met, goal, is_exact, figure, abstains } = session.state.progress;
+  const isShort = !is_met && !abstains && !(is_exact && !figure);
+  const caveat = isShort && `T${goal.slice(1)} has not been met yet. `;
   openDialog("Export", [h("p", {}, caveat, standing), downloads()]);
 }

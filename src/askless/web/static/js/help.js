@@ -15,11 +15,17 @@ const HOW_EXACT =
   "answer must be right: if two rows are too close to call, say that you cannot tell. Each answer " +
   "is saved at once: close the page whenever you like.";
 
+const HOW_PREDICTED =
+  "The rows already have labels made elsewhere. Your first answers correct the doubtful ones. " +
+  "Then rows are drawn at random, until askless can keep its promise. You never see those " +
+  "labels, so that they cannot sway you. Each answer is saved at once: close the page whenever " +
+  "you like.";
+
 export function openHelp(commands) {
-  const { is_exact } = session.state.progress;
+  const { is_exact, compares, has_predictions } = session.state.progress;
   const keys = [
     { key: "1–9, 0", help: "Answer with that class" },
-    ...(is_exact ? [{ key: "a, b, =", help: "Of two rows: A, B or level, as 1, 2 and 3 do" }] : []),
+    ...(compares ? [{ key: "a, b, =", help: "Of two rows: A, B or level, as 1, 2 and 3 do" }] : []),
     ...commands,
   ];
   const name = h("input", {
@@ -29,7 +35,7 @@ export function openHelp(commands) {
     oninput: () => (person.name = name.value),
   });
   openDialog("How it works", [
-    h("p", {}, is_exact ? HOW_EXACT : HOW),
+    h("p", {}, is_exact ? HOW_EXACT : has_predictions ? HOW_PREDICTED : HOW),
     h(
       "dl.keys",
       {},

@@ -11,7 +11,9 @@ export function openHistory() {
     ["Put off", { only: "put-off" }],
     ["Cannot tell", { only: "unsure" }],
     ["With a note", { only: "noted" }],
-    ...session.state.classes.map(({ name }) => [`Class: ${name}`, { label: name }]),
+    ...session.state.classes
+      .filter(({ n_answers }) => n_answers > 0)
+      .map(({ name }) => [`Class: ${name}`, { label: name }]),
   ];
   const [list, load] = listing("history");
   const select = h(

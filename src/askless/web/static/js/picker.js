@@ -6,6 +6,8 @@ import { closeDialog, openDialog, trying } from "./dialog.js";
 import { fill, h, quoted } from "./dom.js";
 import { currentCard, session } from "./session.js";
 
+const MAX_OPTIONS = 200;
+
 const fold = (text) =>
   text
     .normalize("NFKD")
@@ -30,7 +32,8 @@ function optionsFor(typed) {
   const matches = session.state.classes
     .map((entry) => ({ ...entry, rank: rank(entry, fold(typed)) }))
     .filter(({ rank }) => rank >= 0)
-    .sort((a, b) => a.rank - b.rank || b.n_answers - a.n_answers);
+    .sort((a, b) => a.rank - b.rank || b.n_answers - a.n_answers)
+    .slice(0, MAX_OPTIONS);
   const options = matches.map(({ name, definition }) => ({
     text: name,
     hint: definition,
@@ -40,7 +43,7 @@ function optionsFor(typed) {
   return [...options, { text: `Add ${quoted(typed)} as a new class`, label: typed, is_new: true }];
 }
 
-export function openPicker() {
+export function openPicker(typed = "") {
   const card = currentCard();
   const list = h("ul.options", { id: "options", role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
@@ -104,5 +107,6 @@ export function openPicker() {
     });
 
   openDialog("Which class?", [input, list], ".picker");
-  offer(optionsFor(""));
+  input.value = typed;
+  offer(optionsFor(typed));
 }

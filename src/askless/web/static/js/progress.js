@@ -4,8 +4,14 @@ import { button, byId, count, h, number, redraw } from "./dom.js";
 import { session } from "./session.js";
 import { advice, forecasts, openTarget } from "./target.js";
 
-const phases = ({ is_exact }) => ({
-  ...(is_exact ? { proving: "Proving" } : { teaching: "Teaching" }),
+function firstPhase({ is_exact, has_predictions, sought, abstains }) {
+  if (is_exact) return { proving: "Proving" };
+  if (sought.length) return { teaching: "Finding" };
+  return { teaching: has_predictions && !abstains ? "Correcting" : "Teaching" };
+}
+
+const phases = (progress) => ({
+  ...firstPhase(progress),
   auditing: "Checking",
   done: "Done",
 });
@@ -22,7 +28,9 @@ export function drawProgress() {
     ),
     figure(progress),
     h("p.standing", {}, progress.standing),
+    progress.interval && h("p.aside", {}, progress.interval),
     meter(progress),
+    progress.price && h("p.aside", {}, progress.price),
     !(progress.is_exact && progress.figure === null) && forecasts(progress),
     advice(progress),
     progress.advice.length > 0 &&
@@ -30,13 +38,13 @@ export function drawProgress() {
   ]);
 }
 
-function figure({ figure, phase, is_met, is_exact }) {
+function figure({ figure, unit, phase, is_met, is_exact }) {
   if (!figure) return h("p.figure.early", {}, is_exact ? "Exact mode" : "No estimate yet");
   const tag =
     phase === "teaching"
-      ? h("span.tag.caution", {}, "uncertified")
+      ? !unit && h("span.tag.caution", {}, "uncertified")
       : h("span.tag.sure", {}, is_met ? "certified" : "holds now");
-  return h("p.figure", {}, h("strong", {}, figure), tag);
+  return h("p.figure", {}, h("strong", {}, figure), unit && h("span", {}, unit), tag);
 }
 
 function meter(progress) {

@@ -46,15 +46,17 @@ const nameOf = ({ row, other }) => (other ? `pair-${row}-${other.row}` : `row-${
 function pair(card) {
   const value = (field) =>
     field.text
-      ? h("td", { dir: "auto" }, field.image ? picture(field) : field.text)
+      ? h(`td.${field.kind}-cell`, { dir: "auto" }, field.image ? picture(field) : field.text)
       : h("td.empty", {}, "empty");
-  const head = (letter, { row }) =>
-    h("th", { scope: "col" }, h("strong", {}, letter), ` ${rowName({ row })}`);
+  const head = (letter, { row }, role) =>
+    h("th", { scope: "col" }, h("strong", {}, letter), ` ${rowName({ row })}`, role);
+  // Outside exact mode, B is one row for many questions in turn.
+  const role = !session.state.progress.is_exact && ", the reference";
   const table = (isShown) =>
     h(
       "table.pair",
       {},
-      h("thead", {}, h("tr", {}, h("td"), head("A", card), head("B", card.other))),
+      h("thead", {}, h("tr", {}, h("td"), head("A", card), head("B", card.other, role))),
       h(
         "tbody",
         {},
@@ -95,6 +97,7 @@ function row(card) {
     {},
     h("h2", {}, rowName(card)),
     card.note && h("p.note", { dir: "auto" }, card.note),
+    !card.fields.length && h("p.muted", {}, "The file has nothing else to show about this row."),
     images.length > 0 && h("div.pictures", {}, images.map(picture)),
     h(
       "div.cells",
@@ -102,7 +105,9 @@ function row(card) {
       prose.length > 0 && cells(isBrief ? "prose.brief" : "prose", prose),
       facts.length > 0 && cells(facts.length > FEW_FACTS ? "facts.dense" : "facts", facts),
     ),
-    unused(ignored.length, cells("facts", ignored)),
+    ignored.length === card.fields.length
+      ? cells("facts", ignored)
+      : unused(ignored.length, cells("facts", ignored)),
   );
 }
 
@@ -129,21 +134,26 @@ function finish(progress) {
   const isWhole = progress.is_met || isUnchecked;
   const nAsked = progress.n_answers + progress.n_comparisons;
   const atLimit = !isWhole && nAsked >= (progress.max_answers ?? Infinity);
+  const { n_abstained, n_comparisons } = progress;
+  const done = n_abstained ? "Finished, with rows left unsure" : "Done. You can stop here.";
+  const heading = isWhole ? done : "Finished, short of the target";
+  const compared = n_comparisons ? ` and ${count(n_comparisons, "comparison")}` : "";
+  const further = n_abstained ? "Answer more, to certify more" : "Set a stricter target";
   const carryOn = atLimit
     ? button("Carry on toward the target", () => attempt("finish-in", {}), ".link")
-    : button("Set a stricter target", openTarget, ".link");
+    : button(further, openTarget, ".link");
   return h(
     "article.card.ending",
     {},
     isWhole && h("img", { src: "icon.svg", alt: "", width: 56, height: 56 }),
-    h("h2", {}, isWhole ? "Done. You can stop here." : "Finished, short of the target"),
+    h("h2", {}, heading),
     h("p.promise", {}, progress.standing),
     !isUnchecked && progress.finding && h("p", {}, progress.finding),
     h(
       "p",
       {},
-      `${count(nAsked, "answer")} for ${number(progress.n_rows)} rows.`,
-      !isUnchecked && ` The target was ${progress.target}.`,
+      `${count(progress.n_answers, "answer")}${compared} for ${number(progress.n_rows)} rows.`,
+      !isUnchecked && ` The target was ${progress.goal.replace(/^the target of /, "")}.`,
     ),
     downloads(),
     !isUnchecked && carryOn,
