@@ -138,7 +138,7 @@ class Summary:
     @property
     def needs_no_luck(self) -> bool:
         """Whether the promise would hold even if all of the model's labels were wrong."""
-        if self.sought:
+        if self.sought and self.n_unanswered:
             return not self.work.n_drawn
         return self.n_unanswered <= self.n_allowed
 
