@@ -84,11 +84,11 @@ def _start_worker() -> None:
 
 
 def study(
-    n_runs: int, names: list[str], n_workers: int | None
+    n_runs: int, names: list[str], levels: list[float], n_workers: int | None
 ) -> Iterator[tuple[str, float, np.ndarray]]:
     with ProcessPoolExecutor(n_workers, initializer=_start_worker) as workers:
         for name in names:
-            for confidence in (0.8, 0.95):
+            for confidence in levels:
                 runs = workers.map(partial(run, name, confidence), range(n_runs), chunksize=10)
                 yield name, confidence, np.array(list(runs))
 
@@ -97,13 +97,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--only", default="", help="run the pools whose names hold this text")
+    parser.add_argument("--confidence", type=float, nargs="+", default=[0.8, 0.95])
     parser.add_argument("--workers", type=int, help="by default, one for each core")
     options = parser.parse_args()
     names = [name for name in CASES if options.only in name]
     started, has_failed = time.perf_counter(), False
     print(f"| pool | confidence | {' | '.join(CLAIMS)} | mean answers |")
     print("|---|" + "--:|" * (len(CLAIMS) + 2))
-    for name, confidence, runs in study(options.runs, names, options.workers):
+    for name, confidence, runs in study(options.runs, names, options.confidence, options.workers):
         failed, (*rates, answers) = failures(runs, confidence), runs.mean(axis=0)
         has_failed |= bool(failed)
         cells = (f"{x:.1%}{' FAILED' * (c in failed)}" for c, x in zip(CLAIMS, rates, strict=True))

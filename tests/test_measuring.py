@@ -173,6 +173,27 @@ def test_the_largest_subset_matches_the_procedure_in_exact_arithmetic(seed):
     assert subsets.largest(log, target)[0] == best > 0
 
 
+@pytest.mark.parametrize(("n_corrected", "hands_on"), [(2, True), (3, False)])
+def test_a_subset_that_passes_only_thanks_to_corrections_hands_nothing_on(n_corrected, hands_on):
+    tiers, rows = np.arange(1000) // 20, range(20)
+    asked = [x for i in rows for x in (Asked(i, Kind.TEACH), Answered(i, int(i < n_corrected)))]
+    log = audit([0] * 1000, [1] * 1000, 0.9, tiers, asked, abstain=True, max_error=TENTH)
+
+    second = list(subsets.chain(log))[1]
+
+    assert second.share_of_delta == SHARE * (subsets.SHARES[1] + hands_on * subsets.SHARES[0])
+
+
+def test_an_open_question_counts_against_the_subsets_that_hold_its_row():
+    log = audit([0] * 100, [1] * 100, 0.9, np.arange(100) // 2, abstain=True)
+    draw(log, [2, 0], [0] * 100, left_open=[2])
+    first, second, *_ = subsets.chain(log)
+
+    assert first.draws[["wrong", "wrong_before"]].tolist() == [(False, 0), (False, 0)]
+    assert second.draws[["wrong", "wrong_before"]].tolist() == [(True, 0), (False, 1)]
+    assert second.n_found == 0
+
+
 def test_abstaining_certifies_the_surer_rows_and_leaves_the_rest(measured):
     result, truth = measured
     has_label, scores = result.source != "unsure", graded()[0]["scores"]

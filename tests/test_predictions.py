@@ -214,7 +214,7 @@ def test_patched_predictions_keep_the_answers_and_need_a_new_audit(certified, pr
     if is_column:
         resumed = Labeler(frame.assign(said=truth), project=project)
     else:
-        resumed = Labeler(frame, predictions=truth, project=project)
+        resumed = Labeler(frame, predictions=truth, ignore=["said", "p"], project=project)
 
     assert resumed.result().answers == result.answers
     assert resumed.result().certificate is None
@@ -275,3 +275,15 @@ def test_a_row_without_a_prediction_is_asked_or_counted():
 
     assert np.mean(result.labels != truth) <= 0.05
     assert "unsure" not in result.source
+
+
+def test_answers_do_not_move_among_rows_that_only_tied_predictions_tell_apart(project):
+    frame, truth = vendor()
+    frame = frame[["said"]].assign(p=frame.p.round(1))
+    answer(Labeler(frame, predictions="said", scores="p", project=project), truth, 20, batch=20)
+
+    with pytest.raises(InputError, match="only by position"):
+        Labeler(frame[::-1], project=project)
+    patched = Labeler(frame.assign(said=truth), project=project)
+    assert patched.n_answers == 0
+    assert np.mean(finish(patched, truth).labels != truth) == 0

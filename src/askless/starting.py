@@ -34,8 +34,8 @@ logger = logging.getLogger("askless")
 
 PathLike = str | os.PathLike[str]
 _BY_POSITION = (
-    "With no data, a project knows its rows only by position, and these predictions {}. Pass them "
-    "in the same order as before, or start another project, with data that tells the rows apart."
+    "With nothing but predictions, a project knows its rows only by position, and these {}. Pass "
+    "them in the same order as before, or start another project, with data that tells rows apart."
 )
 
 
@@ -89,6 +89,8 @@ class Start:
         """Write to the log whatever is new. If nothing is, the project may be read-only."""
         journal, choices, terms = opened.journal, opened.choices, self._terms
         with journal.reading() as log:
+            if log.n_answered and self._has_moved_alike_rows(opened):
+                raise InputError(_BY_POSITION.format("are in another order"))
             is_outdated = log.assumed is not None and log.assumed.columns != prover.columns
             given = self._predictions
             if given is None and choices.predictions:
@@ -107,6 +109,13 @@ class Start:
                 logger.warning("The predictions or the target have changed, so a new audit begins.")
             prover.assume(log, terms.exact)
             self._give(log, opened, questions)
+
+    def _has_moved_alike_rows(self, opened: Opened) -> bool:
+        """Tell whether rows were re-sorted that only tied predictions and scores tell apart."""
+        if opened.hashes is None or len(self.pool.names) > len(opened.choices.hints):
+            return False
+        is_moved = (np.diff(opened.order) < 0).any()
+        return bool(is_moved and len(np.unique(opened.hashes)) < len(opened.hashes))
 
     def _state(self, log: Log, given: predictions.Predictions | None, order: Ints) -> list[Any]:
         """Log the classes, the predictions and the terms. Return predictions that name no class."""

@@ -39,6 +39,7 @@ def carry(
     own = np.flatnonzero([not answer["is_foreign"] for answer in answers])
     rows = np.full(len(answers), -1)
     is_partial = len(key) < len(old.settings["columns"]) and locate(key, [id_column or ""]) != [0]
+    is_partial |= key == _hints(old, key)  # The expert never sees these, so equal rows differ.
     rows[own] = _find([answers[i]["cells"] for i in own], key, pool, only_unique=is_partial)
 
     classes = log.classes
@@ -122,15 +123,19 @@ def _key(old: StoredPool, pool: Pool, id_column: str | None, is_same_file: bool)
     if is_same_file and id_column is not None and (i := locate(kept, [id_column])[0]) is not None:
         return [kept[i]]
     # Predictions may be patched, and the rows stay the same rows.
-    hints = locate(
-        kept, [old.settings["choices"].get(x) or "\0" for x in ("predictions", "scores")]
-    )
-    kept = [name for i, name in enumerate(kept) if i not in hints] or kept
+    kept = [name for name in kept if name not in _hints(old, kept)] or kept
     features = [name for name in names if roles.get(name) in FEATURE_ROLES]
     lost = set(features) - set(kept)
     is_cells = all(roles[name] in (Role.NUMBER, Role.CATEGORY) for name in lost)
     is_little = len(lost) < len(features) / 3 and is_cells
     return kept if not lost or (is_same_file and is_little) else []
+
+
+def _hints(old: StoredPool, names: list[str]) -> list[str]:
+    """Return those of the columns that held predictions or scores."""
+    said = filter(None, map(old.settings["choices"].get, ("predictions", "scores")))
+    places = locate(names, list(said))
+    return [name for i, name in enumerate(names) if i in places]
 
 
 def _find(records: list[dict[str, Any]], key: list[str], pool: Pool, *, only_unique: bool) -> Ints:
