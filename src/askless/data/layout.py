@@ -19,6 +19,7 @@ SAMPLE_ROWS = 60
 TAIL_ROWS = 8
 _MAX_TITLES = 10
 _COLUMNS_JUDGED = 200
+_LEAST_SUMMED = 10  # A cell may be the sum of fewer by chance.
 _NUMBER = re.compile(r"[^\w#]{0,3}\d[\d\s.,:/'\u2019-]*([eE][+-]?\d+)?\W{0,2}")  # Or a date.
 _TOTAL = re.compile(
     r"(grand |sub)?totals?|totale|totaal|total général|sum|summe|suma|gesamt(ergebnis)?|razem|"
@@ -87,7 +88,7 @@ def _is_sums(
         return False
     for i in (i for i, cell in enumerate(row) if cell.strip()):
         values = numbers(column(i)) if _is_number(row[i]) else None
-        if values is None or np.count_nonzero(np.nan_to_num(values[:place])) < 3:
+        if values is None or np.count_nonzero(np.nan_to_num(values[:place])) < _LEAST_SUMMED:
             return False
         if not np.isclose(values[place], np.nansum(values[:place]), rtol=1e-6):
             return False
