@@ -11,9 +11,10 @@ import pyarrow as pa
 from scipy import stats
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
 from askless.data import columns
@@ -73,7 +74,7 @@ def follow(
 
     rest = np.flatnonzero(~asked)
     wrong = (labels != truth)[rest[np.argsort(-margin[rest])]]
-    checks = (_pac_labels(wrong, target * len(truth), recipe.n_draws, rng) for target in targets)
+    checks = (pac_labels(wrong, target * len(truth), recipe.n_draws, rng) for target in targets)
     return [int(asked.sum() + checked.sum()) for checked in checks]
 
 
@@ -103,7 +104,7 @@ def _duels(model: SVC, features: np.ndarray) -> np.ndarray:
     return np.transpose([each.min(axis=1) for each in duels])
 
 
-def _pac_labels(
+def pac_labels(
     wrong: np.ndarray, allowed: float, n_draws: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Mark the rows to ask, of rows sorted surest first (Candès, Ilyas and Zrnic, 2025).
@@ -118,6 +119,38 @@ def _pac_labels(
     ask = np.arange(len(wrong)) >= max(cut, math.floor(allowed))
     ask[draws] = True
     return ask
+
+
+def screen(
+    texts: list[str], is_member: np.ndarray, known: np.ndarray, recall: float, seed: int
+) -> np.ndarray:
+    """Return the rows that screening by relevance asks, from the `known` ones until it stops."""
+    words = TfidfVectorizer(sublinear_tf=True).fit_transform(texts)
+    model = LinearSVC(class_weight="balanced", random_state=seed)
+    order = known
+    while len(order) < len(texts):
+        with warnings.catch_warnings(action="ignore"):
+            scores = model.fit(words[order], is_member[order]).decision_function(words)
+        scores[order] = -np.inf
+        n_before, n_more = len(order), min(1 + len(order) // 50, len(texts) - len(order))
+        order = np.append(order, np.argsort(-scores)[:n_more])
+        for n in range(n_before + 1, len(order) + 1):
+            if _recall_is_shown(is_member[order[:n]], len(texts), recall):
+                return order[:n]
+    return order
+
+
+def _recall_is_shown(hits: np.ndarray, n_rows: int, recall: float) -> bool:
+    """Take each tail of the screening as a random sample of the rows that were then left.
+
+    This is the stopping test of Callaghan and Müller-Hansen (2020), at the level 5%.
+    """
+    starts = np.append(0, np.flatnonzero(hits) + 1)[-200:]
+    n_hits = np.arange(len(starts))[::-1]
+    too_many = np.floor(hits.sum() / recall + 1e-9) + 1 - (hits.sum() - n_hits)
+    left = n_rows - starts
+    p = stats.hypergeom.cdf(n_hits, left, np.minimum(too_many, left), len(hits) - starts)
+    return bool(p.min() < 0.05)
 
 
 def margin_loop_seconds(features: np.ndarray, truth: np.ndarray, n_answers: int) -> float:

@@ -1,7 +1,9 @@
 """The benchmark data: gzipped CSV files whose column `label` holds the truth."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -18,17 +20,27 @@ TARGETS = (0.05, 0.02)
 NOT_FEATURES = ("label", "score", "id")
 
 
-def options(description: str | None) -> argparse.ArgumentParser:
+def options(
+    description: str | None, names: Iterable[str] = SETS, n_seeds: int = 3
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="the folder of NAME.csv.gz files")
-    parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--sets", nargs="+", default=list(names))
+    parser.add_argument("--seeds", type=int, default=n_seeds)
     return parser
+
+
+def read(folder: Path, name: str) -> pa.Table:
+    return files.read(folder / f"{name}.csv.gz").table
+
+
+def numbers(table: pa.Table, column: str) -> np.ndarray:
+    return np.array(table[column].to_pylist(), float)
 
 
 def load(folder: Path, name: str) -> tuple[pa.Table, np.ndarray]:
     """Return a set's feature columns, and its classes as 0, 1, 2 ..."""
-    table = files.read(folder / f"{name}.csv.gz").table
+    table = read(folder, name)
     truth = np.unique(table["label"].to_pylist(), return_inverse=True)[1]
     return table.drop_columns([c for c in NOT_FEATURES if c in table.column_names]), truth
 
@@ -37,9 +49,11 @@ def featurize(table: pa.Table) -> Featurizer:
     return Featurizer(pool.load(table), assign_roles(table, (), ()))
 
 
-def start(table: pa.Table, featurizer: Featurizer, target: float, seed: int) -> askless.Labeler:
+def start(
+    table: pa.Table, featurizer: Featurizer, target: float | None, seed: int, **more: Any
+) -> askless.Labeler:
     """Features depend on neither seed nor target, so one lot serves every run."""
-    labeler = askless.Labeler(table, max_error=target, random_state=seed)
+    labeler = askless.Labeler(table, max_error=target, random_state=seed, **more)
     with mock.patch("askless.workshop.Featurizer", return_value=featurizer):
         labeler.job().workshop.tools()
     return labeler

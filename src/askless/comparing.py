@@ -1,12 +1,14 @@
 """Whether comparisons would save more than they cost, and what must be learned about them first."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from askless import choosing
 from askless.arrays import Ints
+from askless.audit.forecast import Forecast
 from askless.audit.plan import Outlook
 from askless.audit.prospect import HOPE, Prospect
 from askless.course import Course
@@ -30,6 +32,21 @@ class _Use:
 
     saving: float = 0.0
     n_rows: int = 0
+    then: Outlook | None = None
+
+
+class _Forecast(Forecast):
+    """The answers left, comparisons among them, if the job goes on to a use of them."""
+
+    def __init__(self, audit: Prospect, n_asked: int, use: _Use) -> None:
+        super().__init__(audit, n_asked)
+        self._use = use
+
+    def cost(self, allowed: float, growths: Iterable[float] = ()) -> float:
+        return self._use.n_rows + (self._use.then or self.audit.outlook).plan(allowed).cost
+
+    def hoping(self, hope: float) -> Forecast:
+        return self
 
 
 def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | None:
@@ -50,8 +67,10 @@ def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | 
     if at_worst.n_rows and (verdicts.is_reliable or at_worst.saving > _MIN_SAVING * total):
         n = min(at_worst.n_rows, choosing.lesson_size(log, log.n_comparisons))
         is_unread = verdicts.is_unread()
-        rows = lesson(log, tools.learner.pool.dense, tools.copies, belief.doubt * is_unread, n, rng)
-        return _of(verdicts.questions(rows[is_unread[rows]], belief.chance_of(verdicts.positive)))
+        worth = np.sqrt(belief.doubt) * is_unread  # The root lets probes reach the surer rows.
+        rows = lesson(log, tools.learner.pool.dense, tools.copies, worth, n, rng)
+        read = _of(verdicts.questions(rows[is_unread[rows]], belief.chance_of(verdicts.positive)))
+        return read and replace(read, forecast=_Forecast(audit, log.n_asked, at_worst))
     if at_best.saving > 5 * _MIN_SAVING * total and cost * verdicts.n_checks < _MAX_TRIAL * total:
         return _check(log, tools, belief, verdicts, verdicts.n_checks)
     return None
@@ -92,10 +111,11 @@ def _best_use(
     def use(n_rows: int) -> _Use:
         after = audit.risk.copy()
         after[candidates[:n_rows]] = left[:n_rows]
-        n_labels = Outlook(after, audit.standing).plan(audit.aim).cost
+        then = Outlook(after, audit.standing)
+        n_labels = then.plan(audit.aim).cost
         saving = audit.plan.cost - n_labels - n_rows * cost
         is_affordable = n_rows + n_labels <= (audit.n_affordable or math.inf)
-        return _Use(saving, n_rows) if saving > 0 and is_affordable else _Use()
+        return _Use(saving, n_rows, then) if saving > 0 and is_affordable else _Use()
 
     most = min(len(candidates), int(audit.plan.cost / cost))
     return max((use(int(most / 1.5**i)) for i in range(10)), key=lambda each: each.saving)

@@ -82,7 +82,7 @@ class Steering:
             if self._refit(log, 0, 1).n_answers > n_taught:
                 return None  # The labels to freeze deserve every answer.
             course = replace(choosing.draw(log, aims.fresh, n_wanted), freeze=aims.freeze)
-        return replace(course, forecast=forecasts[0])
+        return replace(course, forecast=course.forecast or forecasts[0])
 
     def _improve(self, log: Log, belief: Belief, audit: Prospect, n_wanted: int) -> Course:
         """Ask what does most for one target, short of auditing it."""

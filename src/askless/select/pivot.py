@@ -17,7 +17,9 @@ from askless.events import Compared
 from askless.log import Log
 
 _N_VERDICTS = 4  # Those of `Verdict`, and "cannot tell" last.
-_IMAGINED = np.array([0.25, 0.25, 0.05, 0.05])
+_IMAGINED = np.array([0.1, 0.1, 0.05, 0.05])
+_LEAST_PRIOR = 0.1  # Rows are compared because they are in doubt, whatever the model says.
+_PIVOT_MOVES = 2
 _RELIABLE = 9  # A verdict that shifts the odds this much teaches the model as a label would.
 _ANSWERED = np.dtype([("row", np.intp), ("pivot", np.intp), ("verdict", np.intp), ("prior", float)])
 
@@ -69,7 +71,9 @@ class Verdicts:
     def chances(self) -> tuple[Ints, Floats]:
         """Return the compared rows that have no label, and each one's chance of being positive."""
         read = self._readings[self._label[self._readings["row"]] == NO_ANSWER]
-        return read["row"], expit(logit(read["prior"].clip(0.01, 0.99)) + self._shifts(read))
+        return read["row"], expit(
+            logit(read["prior"].clip(_LEAST_PRIOR, 1 - _LEAST_PRIOR)) + self._shifts(read)
+        )
 
     def lessons(self) -> tuple[Ints, Ints]:
         """Return the rows without a label whose verdicts are nearly as good, and their classes."""
@@ -135,7 +139,11 @@ class Verdicts:
         is_positive = self._label[firsts["row"]] == self.positive
         negative, positive = firsts["verdict"][~is_positive], firsts["verdict"][is_positive]
         verdicts = negative, positive[len(positive) // 2 :]
-        return np.array([np.bincount(some, minlength=_N_VERDICTS) for some in verdicts], float)
+        counts = np.array([np.bincount(some, minlength=_N_VERDICTS) for some in verdicts], float)
+        # Even with no noise, a few of the later positives come out lowest, and lower the pivot.
+        if not counts[0, Verdict.FIRST]:
+            counts[1, Verdict.SECOND] = max(counts[1, Verdict.SECOND] - _PIVOT_MOVES, 0.2)
+        return counts
 
     def _shifts(self, read: np.ndarray) -> Floats:
         negative, positive = self.likelihoods()
