@@ -37,7 +37,7 @@ class Start:
     budget: str | None = None
     """The largest share of the rows to ask about, like 5%."""
     floor: str | None = None
-    """The least probability of asking. The default is 1% with the online rule."""
+    """The least probability of asking. The default is 1%, or 10% with the bootstrap rule."""
     eagerness: float | None = None
     """With the online rule, 2 asks about twice as much as the default, 1."""
     seed: int | None = None
@@ -127,7 +127,7 @@ def stream(
     iwal = start.open(state)
     pipe = piping.Pipe(
         stream=iwal,
-        source=sys.stdin.buffer.raw if is_piped else file,  # type: ignore[attr-defined]
+        source=sys.stdin.buffer.raw if is_piped else file,  # type: ignore[union-attr]
         output=output or sys.stdout.buffer,
         reading=reading or Reading(),
         truth=truth,
@@ -207,12 +207,12 @@ def _report(iwal: "IWAL", state: Path | None, confidence: str, *, is_quiet: bool
         iwal.save(state)
     if is_quiet:
         return
-    error = iwal.error(confidence)
-    unanswered = f", of which {error.n_unanswered:,} have no answer" * bool(error.n_unanswered)
+    n_unanswered = iwal.n_asked - iwal.n_answers
+    unanswered = f", and {n_unanswered:,} of those have no answer" * bool(n_unanswered)
     say(
         f"Asked about {iwal.n_asked:,} of {words.count(iwal.n_rows, 'row')} "
         f"({percent(iwal.n_asked / iwal.n_rows, round)}){unanswered}.",
-        f"Wrong predictions: {error}.",
+        f"Wrong predictions: {iwal.error(confidence)}.",
         *([f"Saved in {state}. The same --state carries on from here."] if state else []),
     )
 
@@ -223,7 +223,7 @@ def _summary(iwal: "IWAL", confidence: str) -> dict[str, Any]:
         "rows": iwal.n_rows,
         "asked": iwal.n_asked,
         "answers": iwal.n_answers,
-        "unanswered": error["n_unanswered"],
+        "unanswered": iwal.n_asked - iwal.n_answers,
         "classes": iwal.classes_.tolist(),
         "error": None if math.isnan(error["estimate"]) else error["estimate"],
         **{name: error[name] for name in ("low", "high", "confidence")},

@@ -11,6 +11,7 @@ import io
 import json
 import math
 import queue
+import re
 import threading
 import time
 import zlib
@@ -18,19 +19,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from askless.arrays import Ints
 from askless.data import dialect as dialects
 from askless.data import files, layout, limits
-from askless.data.dialect import FENCE, HEAD_BYTES, Dialect
+from askless.data.dialect import FENCE, HEAD_BYTES, Dialect, QuoteError
 from askless.data.layout import Layout
 from askless.data.reading import Reading
-from askless.data.scanning import UNTIDY, Block, scan
+from askless.data.scanning import Block, scan
 from askless.data.tables import cell_text, keys_of, locate
 from askless.errors import InputError
 
@@ -44,6 +44,7 @@ _UTF8 = "utf-8-sig"
 _CHUNK = 2**21
 _LONGEST_WAIT = 2.0
 _HABIT = 3  # With so many short rows among its first, a file leaves out trailing empty cells.
+_JSON_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
@@ -92,10 +93,8 @@ class Feed:
         self.form, self.names = "table", sheet.table.column_names
         lines = sheet.lines if len(sheet.lines) else range(1, 1 + len(sheet.table))
         cells = (map(cell_text, row) for row in sheet.rows())
-        rows, size = (
-            zip(lines, cells, strict=True),
-            max(SAMPLE_ROWS, _CHUNK // 8 // len(self.names)),
-        )
+        rows = zip(lines, cells, strict=True)
+        size = max(SAMPLE_ROWS, _CHUNK // 8 // len(self.names))
         self._blocks = map(self._tidy, iter(lambda: list(islice(rows, size)), []))
 
     def _open_lines(self, chunks: Iterator[bytes | None]) -> None:
@@ -108,14 +107,20 @@ class Feed:
             return
         self.is_plain_utf8 = opening.encode("utf-8", "replace")[:1000] == head[:1000]
         texts = self._decoded(chain([head], chunks), encoding)
-        if dialects.unfenced(opening).lstrip().startswith("{") and not self._reading.separator:
+        if re.match(r"\s*\[\s*\{", opening):
+            raise InputError(
+                f"There is a JSON array in {self.name}, which cannot be read as it comes. "
+                "Put one object on each line, or name a .json file."
+            )
+        looks_like_json = dialects.unfenced(opening).lstrip().startswith("{")
+        if _JSON_NAME.search(self.name) or (looks_like_json and not self._reading.separator):
             self.form, self._blocks = "jsonl", self._stretches(texts, self._take_json)
         else:
             found = dialects.sniff(head[:HEAD_BYTES], self.name, self._reading, is_whole=is_whole)
             layout.announce(self.name, found.layout.doubt)
-            self.names, self.separator = found.names, found.separator
+            self.names, self.separator, self._dialect = found.names, found.separator, found
             above = "".join(islice(io.StringIO(opening + "\n", newline=""), found.n_lines))
-            take = partial(self._take_csv, found, len(above.encode()))
+            take = partial(self._take_csv, len(above.encode()))
             self._blocks = self._without_totals(self._stretches(texts, take), found.layout)
         if not self.names:  # Those of JSON come with its first rows.
             first = next(filter(None, self._blocks), None)
@@ -155,8 +160,8 @@ class Feed:
                     break
         except _UnreadableError as error:
             raise InputError(
-                f"Line {line} of {self.name} is not {error}, as those above it were. "
-                "Save it all as UTF-8, or name its encoding with --encoding."
+                f"Line {line} of {self.name} is not {error}. "
+                "Save the text as UTF-8, or name its encoding with --encoding."
             ) from None
         if rest and not (self._is_growing and len(rest) <= limits.MAX_CELL_BYTES):
             raise InputError(
@@ -164,42 +169,43 @@ class Feed:
                 f"{limits.MAX_CELL_BYTES // 10**6} MB. Close the quote, or shorten the row."
             )
 
-    def _take_csv(self, dialect: Dialect, n_above: int, text: bytes, line: int) -> Taken:
+    def _take_csv(self, n_above: int, text: bytes, line: int) -> Taken:
+        """`n_above` counts the bytes above the rows of data."""
         if (skipped := n_above if line == 1 else 0) > len(text):
             return 0, 0
-        first = max(line, 1 + dialect.n_lines)
-        block, widths, n_bytes, n_lines = scan(text[skipped:], dialect, first)
-        if (widths == len(self.names)).all() and not (dialect.skips_spaces or dialect.is_list):
-            yield block
-        else:
-            yield from self._mended(
-                text[skipped : skipped + n_bytes], dialect, first, block, widths
-            )
+        dialect = self._dialect
+        first, body = max(line, 1 + dialect.n_lines), text[skipped:]
+        block, widths, n_bytes, n_lines = scan(body, dialect, first)
+        fault = None
+        if (widths != len(self.names)).any() or dialect.skips_spaces or dialect.is_list:
+            counts = dict(zip(block.lines.tolist(), widths.tolist(), strict=True))
+            block, fault = self._mended(body[:n_bytes].decode(), first, counts)
+        if isinstance(fault, QuoteError) and dialect.may_lack_quotes:
+            self._dialect = replace(dialect, has_quotes=False)
+            return (yield from self._take_csv(n_above, text, line))
+        yield block
+        if fault:
+            raise fault
         return skipped + n_bytes, first - line + n_lines
 
     def _mended(
-        self, text: bytes, dialect: Dialect, first: int, block: Block, widths: Ints
-    ) -> Iterator[Block]:
-        width, found = len(self.names), []
-        is_habit = sum(len(row) < width for row in dialect.layout.sample) >= _HABIT
-        is_short = (widths != UNTIDY) & (widths < width) & (not is_habit)
-        short = dict(zip(block.lines[is_short].tolist(), widths[is_short].tolist(), strict=True))
-        body = replace(dialect, layout=replace(dialect.layout, may_have_totals=False))
+        self, text: str, first: int, widths: dict[int, int]
+    ) -> tuple[Block, InputError | None]:
+        """Return the rows above the first fault, and that fault. `widths` goes by line."""
+        found, width, rows = self._dialect.layout, len(self.names), []
+        is_habit = sum(len(row) < width for row in found.sample) >= _HABIT
+        lines = io.StringIO(text, newline="")
         try:
-            lines = io.StringIO(text.decode(), newline="")
-            for line, cells in dialects.rows(
-                chain(repeat("", first - 1), lines), replace(body, n_lines=first - 1), self.name
-            ):
-                if line in short and not dialect.layout.is_totals(cells):
+            for line, cells in dialects.rows(lines, self._dialect, self.name, first):
+                if 0 < widths.get(line, 0) < width and not (is_habit or found.is_totals(cells)):
                     raise InputError(
-                        f"Line {line} of {self.name} has only {short[line]} of the header's "
+                        f"Line {line} of {self.name} has only {widths[line]} of the header's "
                         f"{width} cells. Complete it, with empty cells if need be, or remove it."
                     )
-                found.append((line, cells))
-        except InputError:
-            yield self._tidy(found)
-            raise
-        yield self._tidy(found)
+                rows.append((line, cells))
+        except InputError as fault:
+            return self._tidy(rows), fault
+        return self._tidy(rows), None
 
     def _without_totals(
         self, blocks: Iterator[Block | None], found: Layout

@@ -14,7 +14,6 @@ from askless.data.dialect import Dialect
 _LF, _CR, _QUOTE, _SPACE, _MINUS, _ZERO = b'\n\r" -0'
 _NO_QUOTE = 255  # A byte that UTF-8 never has.
 _POWERS = np.array([float(10**k) for k in range(23)])
-UNTIDY = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +66,8 @@ class Block:
 def scan(text: bytes, dialect: Dialect, first_line: int) -> tuple[Block, Ints, int, int]:
     """Find the whole rows in UTF-8 text.
 
-    Return them, each one's number of cells or `UNTIDY`, and the bytes and lines that they take.
-    The block can be read only if every row is as wide as the header.
+    Return them, each one's number of cells or -1 if it is blank or misquoted, and the bytes and
+    lines that they take. The block can be read only if every row is as wide as the header.
     """
     content, quote = np.frombuffer(text, np.uint8), _QUOTE if dialect.has_quotes else _NO_QUOTE
     form = ord(dialect.separator), quote, dialect.skips_spaces, len(dialect.names)
@@ -114,7 +113,7 @@ def _split(
         for j in range(min(n_cells, width) + 1):
             bounds[min(n_rows, len(bounds) - 1), j] = starts[j]
         is_tidy &= _has_text(text, done, at, separator, quote)
-        lines[n_rows], widths[n_rows] = n_lines, n_cells if is_tidy else UNTIDY
+        lines[n_rows], widths[n_rows] = n_lines, n_cells if is_tidy else -1
         done = at + 1 + (text[at] == _CR and text[at + 1] == _LF)
         n_rows, n_lines = n_rows + 1, n_lines + height
     return bounds[:n_rows], lines[:n_rows], widths[:n_rows], done, n_lines

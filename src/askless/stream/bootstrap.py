@@ -70,9 +70,11 @@ class _Committee:
             _call(member.fit, design.X[rows], y, sample_weight=weights / weights.mean())
             self.members.append(member)
         self._rows: Rows | None = None
+        self._start = 0
 
     def votes(self, rows: Rows, i: int) -> Ints:
-        if rows is not self._rows or not 0 <= i - self._start < _AHEAD:
+        # A single row may be another one in the same place.
+        if rows is not self._rows or not 0 < i - self._start < _AHEAD:
             matrix = self.design(rows, i, i + _AHEAD)
             votes = np.column_stack([_call(member.predict, matrix) for member in self.members])
             self._rows, self._start, self._votes = rows, i, votes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ from askless.errors import InputError
 from askless.stream.rows import LARGEST, Layout, Rows
 
 _EMPTY = re.compile(rf"(?!nan$)({notation.MISSING})|#[a-z/0]+[!?]")  # Or a spreadsheet's error.
+_FEW_ROWS = 20  # Among more, the usual guess forgives a stray cell.
 _EXPONENTS = re.compile(r"[-+0-9.eE ]*")
 
 
@@ -50,12 +52,15 @@ def first_pool(feed: Feed, block: Block, reading: Reading) -> Pool:
 def choose(pool: Pool, use: Mapping[str, str], ignore: Sequence[str]) -> tuple[Features, Columns]:
     """Guess roles as for a whole file, except that a column which has not varied yet still may."""
     roles, features = list(assign_pool_roles(pool, use, ignore).roles), Features()
+    wished = locate(pool.names, list(use))
     for i, name in enumerate(pool.names):
         if roles[i] == Role.CONSTANT and ID_NAME.search(name.strip()):
             roles[i] = Role.IDENTIFIER
         elif roles[i] == Role.CONSTANT:
             values = pool.numbers(i)
             roles[i] = Role.TEXT if values is None or np.isnan(values).all() else Role.NUMBER
+        elif roles[i] in (Role.TEXT, Role.CATEGORY, Role.IDENTIFIER) and _has_one_slip(pool, i):
+            roles[i] = roles[i] if i in wished else Role.NUMBER
         if roles[i] == Role.NUMBER:
             features.numbers.append(name)
         elif roles[i] in (Role.TEXT, Role.CATEGORY):
@@ -72,6 +77,14 @@ def choose(pool: Pool, use: Mapping[str, str], ignore: Sequence[str]) -> tuple[F
     # Columns that are empty so far go last, where they leave the others' hashes alone.
     features.texts.sort(key=lambda name: not "".join(pool.cells[name].to_pylist()).strip())
     return features, Columns(tuple(pool.names), tuple(roles))
+
+
+def _has_one_slip(pool: Pool, i: int) -> bool:
+    """Tell whether all of a few cells but one are numbers. That one is a fault, to be named."""
+    if not 3 <= len(pool) < _FEW_ROWS or ID_NAME.search(pool.names[i].strip()):
+        return False
+    is_number = [_EXPONENTS.fullmatch(cell) is not None for cell in pool.column(i) if cell]
+    return is_number.count(False) == 1 < is_number.count(True)
 
 
 class Intake:
@@ -94,7 +107,8 @@ class Intake:
     def read(self, block: Block) -> Iterator[tuple[Block, Rows]]:
         """Yield the rows above the first with a fault, if any, and then raise."""
         values = block.plain_numbers(self._numeric, self._marks)
-        faults = [self._fill(block, values, k) for k in np.flatnonzero(np.isnan(values.sum(0)))]
+        unread = np.flatnonzero(np.isnan(values.sum(axis=0))).tolist()
+        faults = [self._fill(block, values, k) for k in unread]
         if self._features.vectors:
             vectors = (self._vectors(block, name, faults) for name in self._features.vectors)
             values = np.hstack([values, *vectors])
@@ -109,14 +123,7 @@ class Intake:
         """Read the cells of a column that are not plain numbers. Return the first fault."""
         name, rows = self._features.numbers[k], np.flatnonzero(np.isnan(values[:, k]))
         cells = block.cells([self._places[name]], rows)
-        try:  # Exponents are common, and this is many times faster.
-            if self._marks[k] != ord(".") or not _EXPONENTS.fullmatch(" ".join(cells)):
-                raise ValueError
-            read: Floats | None = np.array([cell or "nan" for cell in cells], float)
-        except ValueError:
-            column = pa.chunked_array([cells], pa.large_string())
-            read = notation.numbers(column, self._notations[k], name, lenient=True)
-        assert read is not None
+        read = _numbers(cells, self._notations[k], name)
         is_sound = np.abs(read) <= LARGEST
         values[rows, k] = np.where(is_sound, read, np.nan)
         for i in () if self._lenient else np.flatnonzero(~is_sound):
@@ -140,6 +147,14 @@ class Intake:
             elif len(parts) and not self._lenient:
                 faults.append((i, f"lacks {width} finite numbers in {name!r}. Correct the cell."))
         return vectors
+
+
+def _numbers(cells: list[str], written: notation.Notation, name: str) -> Floats:
+    if written.decimal == "." and _EXPONENTS.fullmatch(" ".join(cells)):
+        with suppress(ValueError):  # Exponents are common, and this is many times faster.
+            return np.array([cell or "nan" for cell in cells], float)
+    column = pa.chunked_array([cells], pa.large_string())
+    return np.asarray(notation.numbers(column, written, name, lenient=True))
 
 
 def _notation(pool: Pool, i: int) -> notation.Notation:

@@ -46,7 +46,7 @@ class RunningError:
 
     def __str__(self) -> str:
         if math.isnan(self.estimate):
-            return "unknown, until answers come"
+            return "unknown, until a prediction has been checked"
         return (
             f"{percent(self.estimate, round)} (between {percent(self.low, math.floor)} and "
             f"{percent(self.high)}, with {percent(self.confidence, math.floor)} confidence)"
@@ -58,6 +58,7 @@ class Tally:
     """The questions about the rows from `first_row` on, counted by their probability's level."""
 
     first_row: int = 0
+    n_asked_before: int = 0
     right: Counter[int] = field(default_factory=Counter)
     wrong: Counter[int] = field(default_factory=Counter)
     unanswered: Counter[int] = field(default_factory=Counter)
@@ -67,9 +68,11 @@ class Tally:
             self.unanswered[level] -= 1
             (self.wrong if is_wrong else self.right)[level] += 1
 
-    def error(self, n_seen: int, floor: int, confidence: float) -> RunningError:
+    def error(self, n_seen: int, n_asked: int, floor: int, confidence: float) -> RunningError:
         n_rows, threshold = n_seen - self.first_row, math.log(2 / (1 - confidence))
         suspect = self.wrong + self.unanswered
+        # Ctrl-C can fall between a toss and its tally. Such a question counts as the worst case.
+        suspect[floor] += max(n_asked - self.n_asked_before - (suspect + self.right).total(), 0)
         least = _bound(self.wrong, _LOWER_BETS * floor / LEVELS, _LOWER_PRIOR, threshold)
         most = _bound(suspect, _UPPER_BETS * floor / LEVELS, _UPPER_PRIOR, threshold)
         certain = self.wrong.total(), n_rows - self.right.total()

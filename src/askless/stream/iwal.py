@@ -34,7 +34,6 @@ _LEARNERS: dict[type, Any] = {
     LossWeighting: WeightingLearner,
     Bootstrap: BootstrapLearner,
 }
-_FLOORS = {Online: Fraction(1, 100), LossWeighting: Fraction(1, 10), Bootstrap: Fraction(1, 10)}
 
 
 class Question(NamedTuple):
@@ -54,8 +53,8 @@ class IWAL:
     budget
         The largest share of the rows to ask about, like 0.05 or "5%".
     floor
-        The least probability of asking. The default is 1% for the online rule and 10% for the
-        others, or a quarter of the budget if that is less.
+        The least probability of asking. The default is 1%, or 10% for the bootstrap rule, or a
+        quarter of the budget if that is less.
     max_kept
         How many open questions, and how many rows of the sample, stay in memory.
 
@@ -95,6 +94,7 @@ class IWAL:
         self._open: OrderedDict[int, Question] = OrderedDict()
         self._closed: OrderedDict[int, int] = OrderedDict()  # The latest answers' class ids.
         self._forgotten = -1  # Of rows up to this one, it may not be known whether they were asked.
+        self._found: dict[tuple[type, Any], int | None] = {}
         self._one = np.empty((1, 2), np.int32)
 
     def __repr__(self) -> str:
@@ -155,7 +155,8 @@ class IWAL:
         if ask:
             self._expire()
             self._ask(row_id, Question(rows.row(0), label, level))
-        return Decision(row_id, self._classes.values.get(label), ask, level / LEVELS)
+        decision = row_id, self._classes.values.get(label), ask, level / LEVELS
+        return tuple.__new__(Decision, decision)  # Twice as fast as calling the class.
 
     def decide_many(self, X: Any, expert: Expert | None = None) -> Decisions:
         """Decide on each row of a block. An `expert` answers at once, as in `run`."""
@@ -179,12 +180,12 @@ class IWAL:
         )
 
     def tell(self, row_id: int, label: Any) -> bool:
-        """Take the answer to a question. Return False if it was known, or came too late to use.
+        """Take the answer to a question. Return False if it was known, or too late to use.
 
-        `askless.UNSURE` closes the question, which goes on counting as unanswered.
+        `askless.UNSURE` is no answer: the question stays open.
         """
-        class_id = self._classes.find(label)
-        if not self._is_open(row_id, class_id, label):
+        class_id = self._find(label)
+        if not self._is_open(row_id, class_id, label) or class_id == CANNOT_TELL:
             return False
         if class_id is None:
             self._classes.name(class_id := self._classes.n_ids, plain(label))
@@ -193,15 +194,17 @@ class IWAL:
         self._closed[row_id] = class_id
         if len(self._closed) > self.max_kept:
             self._forgotten = max(self._forgotten, self._closed.popitem(last=False)[0])
-        if class_id != CANNOT_TELL and self._learner:
-            if len(self._answers) >= self.max_kept:
-                rng = np.random.default_rng([self._coin[KEY], self.n_answers])
-                self._answers[:] = thinned(self._answers, rng)
-            self.n_answers += 1
-            self._tally.record(row_id, level, predicted != class_id)
-            self._answers.append(answer := Answer(row_id, row, class_id, LEVELS / level))
-            self._learner.n_classes = self._classes.n_ids
-            self._learner.learn(answer)
+        if len(self._answers) >= self.max_kept:
+            rng = np.random.default_rng([self._coin[KEY], self.n_answers])
+            self._answers[:] = thinned(self._answers, rng)
+        if not self.n_answers:  # The rows so far had no prediction.
+            self.restart_error()
+        self.n_answers += 1
+        self._tally.record(row_id, level, predicted != class_id)
+        self._answers.append(answer := Answer(row_id, row, class_id, LEVELS / level))
+        assert self._learner
+        self._learner.n_classes = self._classes.n_ids
+        self._learner.learn(answer)
         return True
 
     def tell_many(self, row_ids: Iterable[int], labels: Iterable[Any]) -> int:
@@ -216,7 +219,7 @@ class IWAL:
         told: dict[int, Any] = {}
         new_classes = set()
         for row_id, label in zip(row_ids, labels, strict=True):
-            self._is_open(row_id, class_id := self._classes.find(label), label)
+            self._is_open(row_id, class_id := self._find(label), label)
             if class_id is None:
                 new_classes.add(name := str(plain(label)))
             if told.setdefault(row_id, key := name if class_id is None else class_id) != key:
@@ -247,14 +250,16 @@ class IWAL:
     def error(self, confidence: Share = 0.95) -> RunningError:
         """Estimate the share of the stream's predictions that were wrong.
 
-        With this confidence, the interval holds the true share at every moment, all at once.
+        With this confidence, the interval holds the true share at every moment, all at once. Rows
+        before the first answer had no prediction, and do not count.
         """
         share = float(parse_share(confidence, "confidence"))
-        return self._tally.error(self.n_rows, self._coin.item(FLOOR), share)
+        tally = self._tally if self.n_answers else Tally(self.n_rows, self.n_asked)
+        return tally.error(self.n_rows, self.n_asked, self._coin.item(FLOOR), share)
 
     def restart_error(self) -> None:
         """Make `error` describe only the rows that are yet to come, so that drift shows sooner."""
-        self._tally = Tally(self.n_rows)
+        self._tally = Tally(self.n_rows, self.n_asked)
 
     def sample(self) -> Sample:
         """Return the answered rows, with weights that make them stand for all the rows."""
@@ -289,7 +294,8 @@ class IWAL:
 
     def _choose_floor(self, floor: Share | None) -> Fraction:
         least, budget = Fraction(1, LEVELS), self.budget or Fraction(4)
-        default = max(least, min(_FLOORS[type(self.rule)], budget / 4))
+        usual = Fraction(1, 10 if isinstance(self.rule, Bootstrap) else 100)
+        default = max(least, min(usual, budget / 4))
         share = default if floor is None else parse_share(floor, "floor")
         if share < least or share + least > budget:
             raise InputError(
@@ -300,10 +306,6 @@ class IWAL:
 
     def _read(self, X: Any) -> tuple[Learner, Rows]:
         layout = self.layout or Layout.of(X)
-        if layout == Layout("dense") or not (
-            layout.kind != "table" or layout.numbers or layout.texts
-        ):
-            raise InputError("These rows have no columns. Pass something to learn from.")
         rows = layout.read(X)
         return self._learner or self.start(layout), rows
 
@@ -327,6 +329,14 @@ class IWAL:
             )
             raise
 
+    def _find(self, label: Any) -> int | None:
+        """Return an answer's class id, or None if its class is new. Most are in the cache."""
+        if type(label) not in (str, int, bool, np.int64, np.str_, np.bool_):
+            return self._classes.find(label)
+        if (class_id := self._found.get(key := (type(label), label))) is None:
+            class_id = self._found[key] = self._classes.find(label)
+        return class_id
+
     def _is_open(self, row_id: Any, class_id: int | None, label: Any) -> bool:
         """Tell whether an answer is needed, or raise if it cannot be right."""
         try:
@@ -335,7 +345,7 @@ class IWAL:
             raise InputError(f"{row_id!r} is not a row's id. Pass a decision's `id`.") from None
         if row_id in self._open:
             return True
-        if (known := self._closed.get(row_id)) is not None and known != class_id:
+        if (known := self._closed.get(row_id)) is not None and class_id not in (known, CANNOT_TELL):
             raise InputError(
                 f"Row {row_id} was answered {self._classes.value_of(known)!r}, and the model has "
                 f"learnt that, so it cannot become {label!r}. Leave the second answer out."

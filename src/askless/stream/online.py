@@ -26,14 +26,14 @@ from askless.arrays import Floats, Ints
 from askless.compiled import compiled
 from askless.stream.coin import N_ROWS, blind_wish, toss
 from askless.stream.rows import Rows
-from askless.stream.rule import Learner, Stop, require_positive
+from askless.stream.rule import Learner, Stop, require_positive, weight_cap
 from askless.stream.sample import Answer
 from askless.stream.tokens import N_KEYS
 
-_C0 = 0.6
-_PRIOR_SPREAD = 4.0  # Of the log-odds that all the numbers add together.
-_ANSWERS_PER_WEIGHT = 100
+_C0 = 1.8
+_PRIOR_SPREAD = 3.0  # Of the log-odds that all the numbers add together.
 _FULL_KEYS, _MAX_FULL, _MAX_SLOTS = 128, 1024, 2**18
+_SURE = 200.0
 _NEGLIGIBLE = 1e-3
 _WILD = 30.0  # Standard deviations.
 _EAGERNESS, _N_CLASSES, _N_SLOTS, _N_ANSWERS, _N_JUDGED, _MEAN_GAP = range(6)
@@ -46,6 +46,7 @@ class Online:
     """The default rule. Doubling `eagerness` about doubles the questions above the floor."""
 
     eagerness: float = 1.0
+    cap_weights: bool = True
 
     def __post_init__(self) -> None:
         require_positive("eagerness", self.eagerness)
@@ -75,7 +76,7 @@ class OnlineLearner(Learner):
         return tuple(self.state[name] for name in _ARRAYS)
 
     def advance(self, rows: Rows, start: int, out: Ints) -> Stop:
-        return _advance(self.coin, start, out, *rows[:4], *self._arrays)
+        return _advance(self.coin, start, out, rows[0], rows[1], rows[2], rows[3], *self._arrays)
 
     def learn(self, answer: Answer) -> None:
         numbers, starts, keys, values, _ = self.layout.join([answer.row])
@@ -84,7 +85,9 @@ class OnlineLearner(Learner):
         if needed > n_slots or self.n_classes > n_columns:
             self._grow(needed * (needed > n_slots), n_columns // 2 * (self.n_classes > n_columns))
         dials[_N_CLASSES] = self.n_classes
-        _learn(answer.label, answer.weight, numbers, starts, keys, values, *self._arrays)
+        dials[_N_ANSWERS] = n_answers = dials.item(_N_ANSWERS) + 1
+        weight = min(answer.weight, weight_cap(n_answers) if self.rule.cap_weights else math.inf)
+        _learn(answer.label, weight, numbers, starts, keys, values, *self._arrays)
 
     def probabilities(self, rows: Rows) -> Floats:
         return _probabilities(*rows[:4], *self._arrays[:4])
@@ -123,8 +126,8 @@ def _advance(
             gap = (scores[best] - scores[second]) ** 2 / max(doubt, 1e-12)
             dials[_N_JUDGED] += 1
             dials[_MEAN_GAP] += (gap - dials[_MEAN_GAP]) * 10 / (dials[_N_JUDGED] + 9)
-            # The power 3/4 leaves a surer model asking about a smaller share of the rows.
-            root, t = math.sqrt(1 + dials[_MEAN_GAP]), coin[N_ROWS] + 1
+            # The power 3/4 and the cap leave a surer model asking about a smaller share of rows.
+            root, t = math.sqrt(1 + min(dials[_MEAN_GAP], _SURE)), coin[N_ROWS] + 1
             slack = _C0 * dials[_EAGERNESS] ** 4 * math.log(t + 1) / t
             wish = threshold(gap / (root * math.sqrt(root)), slack)
         level, ask = toss(coin, wish)
@@ -163,10 +166,6 @@ def _learn(
             shared = numbers.shape[1] + 1 + _FULL_KEYS + key % (_MAX_SLOTS // 2)
             slot_of[key] = shared if is_full else dials[_N_SLOTS]
             dials[_N_SLOTS] += not is_full
-    # One heavy answer would swamp a young model. The cap grows, so its bias fades to none.
-    dials[_N_ANSWERS] += 1
-    weight = min(weight, 1 + dials[_N_ANSWERS] / _ANSWERS_PER_WEIGHT)
-
     n_classes, n_full = max(int(dials[_N_CLASSES]), 2), spread.shape[1]
     slots, x = _room(numbers, keys)
     n, _ = _gather(numbers, starts, keys, values, 0, moments, slot_of, slots, x)
@@ -185,7 +184,7 @@ def _learn(
     for c in range(n_classes):
         if abs(shares[c]) <= _NEGLIGIBLE:
             continue
-        step, chance = shares[c] * (margin - moved) / doubt, abs(shares[c]) / (1 + math.exp(moved))
+        step, chance = shares[c] * (margin - moved) / doubt, abs(shares[c]) / (1 + math.exp(margin))
         curvature = weight * chance * (1 - chance)
         for a in range(n):
             if slots[a] >= n_full:
@@ -246,7 +245,7 @@ def _settle(moments: Floats) -> None:
             moments[_REACH, j] = _WILD * deviation if moments[_COUNT, j] > _WILD else np.inf
             # This is 0.8 on a bell curve, which stays as it is, and far less with a long tail.
             evenness = moments[_DISTANCES, j] / moments[_COUNT, j] / deviation
-            moments[_SQUASH, j] = min(max(5 * (0.7 - evenness), 0.0), 1.0)
+            moments[_SQUASH, j] = min(max(5 * (0.6 - evenness), 0.0), 1.0)
 
 
 @compiled

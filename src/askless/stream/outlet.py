@@ -37,12 +37,15 @@ def form_of(path: Path) -> str:
 class Outlet:
     """Writes to a binary file in the feed's format, or to a path in the format of its name."""
 
-    def __init__(self, feed: Feed, output: Path | IO[bytes], *, appends: bool) -> None:
+    def __init__(
+        self, feed: Feed, output: Path | IO[bytes], *, appends: bool, decimal: str | None
+    ) -> None:
         form = form_of(output) if isinstance(output, Path) else feed.form
         self._feed, self._output, self._is_json = feed, output, form == "jsonl"
         self._separator = "\t" if form == "tsv" else feed.separator
         if isinstance(output, Path) and form == "csv":
             self._separator = self._separator.replace("\t", ",")
+        self._decimal = "," if decimal == "," != self._separator and not self._is_json else "."
         self._kept = [j for j, name in enumerate(feed.names) if name not in ADDED]
         self._own = list if feed.form == "csv" else lambda cells: list(map(escape, cells))
         self._file = self._open(appends and isinstance(output, Path) and output.is_file())
@@ -91,8 +94,8 @@ class Outlet:
         """Return the rows' own cells, in JSON without the closing brace."""
         is_whole, width = len(self._kept) == len(self._feed.names), len(self._kept)
         if self._is_json and block.written:
-            rows = block.written if is_whole else map(_without_added, block.written)
-            return _texts(row[:-1] + "," * bool(row[1:-1].strip()) for row in rows)
+            lines = block.written if is_whole else map(_without_added, block.written)
+            return _texts(line[:-1] + "," * bool(line[1:-1].strip()) for line in lines)
         is_same = self._feed.form == "csv" and self._separator == self._feed.separator
         if is_same and is_whole and not self._is_json and block.quote == ord('"'):
             return block.verbatim()
@@ -115,8 +118,7 @@ class Outlet:
     @cached_property
     def _endings(self) -> pa.Array:
         """The rest of a line, for each level of probability and either toss."""
-        mark = "," if self._separator == ";" and not self._is_json else "."
-        chances = (f"{level / LEVELS:g}".replace(".", mark) for level in range(LEVELS + 1))
+        chances = (f"{level / LEVELS:g}".replace(".", self._decimal) for level in range(LEVELS + 1))
         asks, end = (("false", "true"), "}\n") if self._is_json else ("01", "\n")
         leads = [self._lead(2) + ask + self._lead(3) for ask in asks]
         return _texts(lead + chance + end for chance in chances for lead in leads)

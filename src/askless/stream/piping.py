@@ -43,7 +43,7 @@ class Labels:
 
     def __call__(self, block: Block, i: int, name: str, cell: str) -> Any:
         if cell not in self._typed and not is_blank(cell):
-            label = unescape(cell.strip())
+            label: Any = unescape(cell.strip())
             if block.written:  # In JSON, a class may be a number or a boolean.
                 value = json.loads(block.written[i]).get(name)
                 label = value if isinstance(value, int | float) else label
@@ -118,17 +118,17 @@ class Pipe:
         mark = Mark(*stream.notes.get("read", ())) if remembers else Mark()
         feed, mark = _resumed(self.source, self.reading, mark)
         if mark.n_rows:
-            logger.info(
-                "The stream has had the first %s rows of %s.", f"{mark.n_rows:,}", feed.name
-            )
+            logger.info("Carrying on below the first %s rows of %s.", mark.n_rows, feed.name)
         blocks = iter(feed)
         if (first := next(filter(None, blocks), None)) is None:
             if not stream.n_rows:
                 raise InputError(f"There are no rows in {feed.name}. Check that it is the data.")
             return
-        intake = self._intake(feed, first_pool(feed, first, self.reading))
+        intake = self._intake(feed, pool := first_pool(feed, first, self.reading))
         with ExitStack() as stack:
-            outlet = Outlet(feed, self.output, appends=bool(stream.n_rows))
+            outlet = Outlet(
+                feed, self.output, appends=bool(stream.n_rows), decimal=pool.notation.decimal
+            )
             stack.enter_context(closing(outlet))
             yield
             parts = self._parts(_below(chain([first], blocks), mark.n_rows), intake)

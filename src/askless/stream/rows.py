@@ -54,20 +54,19 @@ class Layout:
 
     @classmethod
     def of(cls, rows: Any) -> "Layout":
-        """Look at a block that is not empty."""
-        if sparse.issparse(rows):
-            return cls("sparse", rows.shape[-1])
-        if is_frame(rows):
-            return cls.of([next(records(rows[:1]))])
-        first = next(iter(rows))
-        if isinstance(first, str):
-            return cls("text")
-        if sparse.issparse(first):
-            return cls.of(first)
-        if not isinstance(first, Mapping):
-            return cls("dense", len(first) if hasattr(first, "__len__") else 1)
-        numeric = [name for name, x in first.items() if isinstance(x, numbers.Number | np.bool_)]
-        return cls("table", 0, numeric, [name for name in first if name not in numeric])
+        """Look at a block that is not empty. A column is of the kind of its first filled cell."""
+        kind = _kind(rows)
+        first = rows if is_frame(rows) or sparse.issparse(rows) else next(iter(rows))
+        if kind == "text":
+            return cls(kind)
+        width = first.shape[-1] if kind == "sparse" or is_frame(rows) else _width(first)
+        if not width:
+            raise InputError("These rows have no columns. Pass something to learn from.")
+        if kind != "table":
+            return cls(kind, width)
+        names = list(first.columns if is_frame(rows) else first)
+        numeric = [name for name in names if _holds_numbers(rows, name)]
+        return cls(kind, 0, numeric, [name for name in names if name not in numeric])
 
     @cached_property
     def n_numbers(self) -> int:
@@ -79,19 +78,18 @@ class Layout:
         return bool(self.texts) or not self.n_numbers
 
     def read_one(self, x: Any) -> Rows:
-        """Do as `read` does with `[x]`, in a microsecond where that can be done."""
+        """Do as `read` does with `[x]`, but faster. The next call may overwrite the result."""
         try:
-            if type(x) is np.ndarray and self.kind == "dense" and x.shape == (self.width,):
-                values = np.array(x, np.float64, ndmin=2)
+            if type(x) is np.ndarray and x.shape == self._line.shape and not self.has_keys:
+                self._line[:] = x
             elif type(x) is dict and len(x) == len(self.numbers) > 1 and not self.texts:
-                values = np.empty((1, len(x)))
-                self._packer.pack_into(values, 0, *self._getter(x))  # type: ignore[arg-type]
+                self._packer.pack_into(self._line, 0, *self._getter(x))  # type: ignore[arg-type]
             elif type(x) is str and self.kind == "text":
-                return self.assemble(np.empty((1, 0)), [x])
+                return self.assemble(self._one.numbers, [x])
             else:
                 return self.read([x])
-            if _first_fault(values) < 0:
-                return Rows(values, *_NO_KEYS)
+            if _first_fault(self._line) < 0:
+                return self._one
         except (KeyError, TypeError, ValueError, struct.error):
             pass
         return self.read([x])
@@ -100,20 +98,16 @@ class Layout:
         """Check a whole block, so that a fault leaves the stream as it was."""
         if isinstance(rows, Rows):
             return rows
-        found = Layout.of(rows)
-        if self.kind == "table" and found.kind == "table":
+        kind = _kind(rows)
+        if kind == self.kind == "table":
             return self._read_table(rows)
-        if self.kind == "text" and all(isinstance(x, str) for x in rows) and not is_frame(rows):
+        if kind == self.kind == "text" and all(isinstance(x, str) for x in rows):
             return self.assemble(np.empty((len(rows), 0)), list(rows))
-        if self.width and found.kind == "sparse":
+        if self.width and kind == "sparse":
             return self._read_sparse(rows)
-        if self.width and (found.kind == "dense" or is_frame(rows)):
-            matrix = _floats(rows, self.width)
-            return Rows(matrix, *_NO_KEYS) if self.n_numbers else self._read_sparse(matrix)
-        if self.width and found.kind == "table" and not found.texts:
-            raise InputError("This stream's columns have no names. Pass lists or arrays.")
-        if found.kind == "dense" and self.numbers and not self.texts:
-            return Rows(_floats(rows, len(self.numbers)), *_NO_KEYS)
+        if (self.width or not self.has_keys) and (kind == "dense" or is_frame(rows)):
+            matrix = _floats(rows, self.width or self.n_numbers)
+            return self._read_sparse(matrix) if self.has_keys else Rows(matrix, *_NO_KEYS)
         raise InputError(
             f"This stream's rows are {_KINDS[self.kind]}, and not all of these are. "
             "Pass rows of the same kind as its first."
@@ -152,6 +146,14 @@ class Layout:
         return sparse.csr_array((values, columns.astype(kind), starts), (len(rows), self.width))
 
     @cached_property
+    def _one(self) -> Rows:
+        return Rows(self._line[None], *_NO_KEYS)
+
+    @cached_property
+    def _line(self) -> Floats:
+        return np.empty(self.n_numbers)
+
+    @cached_property
     def _packer(self) -> struct.Struct:
         return struct.Struct(f"{len(self.numbers)}d")
 
@@ -172,7 +174,7 @@ class Layout:
         starts, columns, values = matrix.indptr.astype(np.int64), matrix.indices, matrix.data
         counts = np.diff(starts)
         row_of = np.repeat(np.arange(len(counts)), counts)
-        if (i := _first_fault(values.reshape(1, -1))) >= 0:
+        if (i := _first_fault(values)) >= 0:
             raise _unusable(values[i], row_of[i], int(columns[i]), len(counts))
         typical = np.sqrt(np.bincount(row_of, values**2, len(counts))[row_of] / counts[row_of])
         scaled = values / np.maximum(typical, 1 / LARGEST) * strength(counts)[row_of]
@@ -216,9 +218,26 @@ def is_frame(rows: Any) -> bool:
     return hasattr(rows, "columns") and hasattr(rows, "shape")
 
 
-def records(frame: Any) -> Any:
-    """Yield the rows of a pandas or polars frame as dicts."""
-    return iter(frame.to_dict("records") if hasattr(frame, "iloc") else frame.to_dicts())
+def _kind(rows: Any) -> str:
+    first = rows if is_frame(rows) or sparse.issparse(rows) else next(iter(rows))
+    if is_frame(rows) or isinstance(first, Mapping):
+        return "table"
+    return "text" if isinstance(first, str) else "sparse" if sparse.issparse(first) else "dense"
+
+
+def _width(row: Any) -> int:
+    return len(row) if hasattr(row, "__len__") else 1
+
+
+def _holds_numbers(rows: Any, name: Any) -> bool:
+    cells = rows[name] if is_frame(rows) else (x.get(name) for x in rows if isinstance(x, Mapping))
+    cell = next((x for x in cells if isinstance(x, str) or not is_blank(x)), None)
+    if cell is None and not is_frame(rows):
+        raise InputError(
+            f"Column {name!r} has only None or NaN so far, so it could be numbers or text. "
+            'In the first row, give it a number, or "" for text.'
+        )
+    return isinstance(cell, numbers.Number | np.bool_)
 
 
 def _as_text(cell: Any) -> str:
@@ -228,9 +247,9 @@ def _as_text(cell: Any) -> str:
 def _floats(rows: Any, width: int) -> Floats:
     if isinstance(rows, list | tuple):
         for row in rows:
-            _require_width(len(row) if hasattr(row, "__len__") else 1, width)
+            _require_width(_width(row), width)
     try:
-        matrix = np.require(np.asarray(rows, np.float64), requirements="CWA")
+        matrix = np.require(np.asarray(rows, np.float64), requirements=["C", "W", "A"])
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"These rows are not all numbers ({error}). To mix numbers and text, pass dicts."
@@ -241,7 +260,7 @@ def _floats(rows: Any, width: int) -> Floats:
             "and give a single row to a method that ends in _one."
         )
     _require_width(matrix.shape[1], width)
-    if (i := _first_fault(matrix)) >= 0:
+    if (i := _first_fault(matrix.ravel())) >= 0:
         raise _unusable(matrix.flat[i], *divmod(i, width), len(matrix))
     return matrix
 
@@ -254,7 +273,7 @@ def _require_width(found: int, width: int) -> None:
         )
 
 
-def _unusable(value: Any, row: int, column: Any, n_rows: int) -> InputError:
+def _unusable(value: Any, row: Any, column: Any, n_rows: int) -> InputError:
     return InputError(
         f"{f'Row {row} of these' if n_rows > 1 else 'The row'} has {value} in column {column!r}. "
         f"Put a number there, no larger than {LARGEST:g}, or leave the row out."
@@ -262,8 +281,7 @@ def _unusable(value: Any, row: int, column: Any, n_rows: int) -> InputError:
 
 
 @compiled
-def _first_fault(matrix: Floats) -> int:
-    values = matrix.reshape(-1)
+def _first_fault(values: Floats) -> int:
     for i in range(len(values)):
         if not abs(values[i]) <= LARGEST:
             return i

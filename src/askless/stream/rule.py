@@ -15,6 +15,7 @@ from askless.stream.rows import Layout, Rows
 from askless.stream.sample import Answer
 
 _MAX_DENSE_KEYS = 512
+_ANSWERS_PER_WEIGHT = 300
 
 # The row at which a rule stopped, its predicted class id, its probability's level, and the toss.
 Stop = tuple[int, int, int, bool]
@@ -95,6 +96,14 @@ class Design:
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
         matrix.sum_duplicates()
         return matrix
+
+
+def weight_cap(n_answers: float) -> float:
+    """Return the most that one answer may weigh in a linear model.
+
+    A heavy answer would swamp a young model. The cap grows past 1/floor, so its bias fades to none.
+    """
+    return 1 + n_answers / _ANSWERS_PER_WEIGHT
 
 
 def require_positive(name: str, value: Any, kind: Any = int | float) -> None:

@@ -30,7 +30,7 @@ def save(stream: IWAL, path: Path) -> None:
             )
     settings = {field.name: getattr(stream.rule, field.name) for field in fields(stream.rule)}
     estimator = settings.pop("estimator", None)
-    rows = [item.row for item in (*stream._answers, *stream._open.values())]
+    rows = [x.row for x in stream._answers] + [x.row for x in stream._open.values()]
     facts = {
         "version": _VERSION,
         "rule": next(name for name, rule in RULES.items() if type(stream.rule) is rule),
@@ -43,7 +43,7 @@ def save(stream: IWAL, path: Path) -> None:
         "classes": classes,
         "n_answers": stream.n_answers,
         "forgotten": stream._forgotten,
-        "first_row": stream._tally.first_row,
+        "tally_start": (stream._tally.first_row, stream._tally.n_asked_before),
         **{name: list(getattr(stream._tally, name).items()) for name in _COUNTERS},
         "answers": [(answer.id, answer.label, answer.weight) for answer in stream._answers],
         "open": [(i, question.predicted, question.level) for i, question in stream._open.items()],
@@ -91,7 +91,8 @@ def _rebuild(facts: dict[str, Any], arrays: dict[str, Any], own: dict[str, Any])
     stream.notes, stream.n_answers = facts["notes"], facts["n_answers"]
     for class_id, value in enumerate(facts["classes"]):
         stream._classes.name(class_id, value)
-    stream._tally = Tally(facts["first_row"], *(Counter(dict(facts[name])) for name in _COUNTERS))
+    counters: list[Counter[int]] = [Counter(dict(facts[name])) for name in _COUNTERS]
+    stream._tally = Tally(*facts["tally_start"], *counters)
     rows = zip(arrays.pop("numbers"), facts["rest"], strict=True)
     stream._answers += [Answer(i, next(rows), *others) for i, *others in facts["answers"]]
     stream._open.update((i, Question(next(rows), *others)) for i, *others in facts["open"])

@@ -26,32 +26,33 @@ def tokenize(cells: Sequence[str], n_columns: int) -> tuple[Ints, Ints, Floats]:
 
     A token counts once in a cell. A short cell without spaces is one token: a category.
     """
-    text = "\0".join(cells)
-    if text.count("\0") >= len(cells):
-        text = "\0".join(cell.replace("\0", " ") for cell in cells)
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-    content = bytearray(text.lower() + "\0", "utf-8", "replace")
-    return _tokenize(np.frombuffer(content, np.uint8), len(cells) // n_columns, n_columns)
+    text = b"\0".join([x.encode() if x.isascii() else _folded(x) for x in cells]).lower() + b"\0"
+    if text.count(0) > max(len(cells), 1):
+        return tokenize([cell.replace("\0", " ") for cell in cells], n_columns)
+    return _tokenize(text, len(cells) // n_columns, n_columns)
+
+
+def _folded(cell: str) -> bytes:
+    return unicodedata.normalize("NFKC", cell).lower().encode("utf-8", "replace")
 
 
 @compiled
 def strength(n_tokens: Any) -> Any:
     """Return the value of each of a cell's tokens, in log-odds that it may be expected to add."""
-    return np.minimum(1.5, 5 / np.sqrt(n_tokens))
+    return np.minimum(1.0, 4 / np.sqrt(n_tokens))
 
 
 @compiled
-def _tokenize(text: Ints, n_rows: int, n_columns: int) -> tuple[Ints, Ints, Floats]:
+def _tokenize(text: bytes, n_rows: int, n_columns: int) -> tuple[Ints, Ints, Floats]:
     starts = np.zeros(n_rows + 1, np.int64)
     keys, values = np.empty(2 * len(text), np.int32), np.empty(2 * len(text), np.float64)
-    seen = np.full(64, -1, np.int64)
+    seen = np.full(256, -1, np.int64)
     start = n_keys = 0
     for cell in range(n_rows * n_columns):
         stop = start
         while text[stop]:
             stop += 1
-        while len(seen) < 4 * (stop - start):
+        while len(seen) < 2 * (stop - start) + 1:
             seen = np.full(2 * len(seen), -1, np.int64)
         first = n_keys
         n_keys = _hash_cell(text, start, stop, np.uint64(cell % n_columns + 1), keys, n_keys)
@@ -62,7 +63,7 @@ def _tokenize(text: Ints, n_rows: int, n_columns: int) -> tuple[Ints, Ints, Floa
 
 
 @compiled
-def _hash_cell(text: Ints, at: int, stop: int, salt: np.uint64, keys: Ints, n_keys: int) -> int:
+def _hash_cell(text: bytes, at: int, stop: int, salt: np.uint64, keys: Ints, n_keys: int) -> int:
     while at < stop and text[at] <= 32:
         at += 1
     while at < stop and text[stop - 1] <= 32:

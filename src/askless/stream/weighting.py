@@ -27,7 +27,7 @@ from askless.arrays import Floats
 from askless.errors import InputError, suggest
 from askless.stream.coin import N_ROWS
 from askless.stream.rows import Layout, Rows
-from askless.stream.rule import Design, Refitting, require_positive
+from askless.stream.rule import Design, Refitting, require_positive, weight_cap
 from askless.stream.sample import Answer
 
 _PRIOR_SPREAD = 3.0
@@ -70,7 +70,8 @@ class LossWeighting:
     """`loss` is logistic, squared or squared-hinge. More `slack` asks more."""
 
     loss: str = "logistic"
-    slack: float = 0.04
+    slack: float = 0.06
+    cap_weights: bool = True
 
     def __post_init__(self) -> None:
         if self.loss not in LOSSES:
@@ -106,7 +107,8 @@ class Objective:
         w, level, (gradient, solve) = self.best, self(self.best) + slack, self._at_best
         for n_steps in range(_MAX_STEPS):
             along, back, value = solve(x), solve(gradient), self(w)
-            pull = math.sqrt(max(2 * (level - value) + gradient @ back, slack / 100) / (x @ along))
+            room = max(2 * (level - value) + float(gradient @ back), slack / 100)
+            pull = math.sqrt(room / (x @ along))
             step = pull * along - back
             # The ridge makes F - pull·⟨w, x⟩ strongly convex, which bounds its least value.
             miss = gradient - pull * x
@@ -138,15 +140,20 @@ class Objective:
 class _Fit:
     """An objective for each class against the rest. Two classes need only the second's."""
 
-    def __init__(self, layout: Layout, answers: list[Answer], n_classes: int, loss: Loss) -> None:
+    def __init__(
+        self, layout: Layout, answers: list[Answer], n_classes: int, rule: LossWeighting
+    ) -> None:
         self._design = design = Design(layout, answers)
         self._width = layout.n_numbers
         offsets = _dense(design.X[:, : self._width]) - design.means
         self._spreads = np.sqrt(np.average(offsets**2, 0, design.weights) * self._width)
         self._spreads[self._spreads <= 1e-12 * np.abs(design.means)] = np.inf
-        X = self._scaled(design.X)
+        X, loss = self._scaled(design.X), LOSSES[rule.loss]
+        weights = np.minimum(
+            design.weights, weight_cap(len(answers)) if rule.cap_weights else np.inf
+        )
         self.objectives = [
-            Objective(X, np.where(design.y == label, 1.0, -1.0), design.weights, loss)
+            Objective(X, np.where(design.y == label, 1.0, -1.0), weights, loss)
             for label in range(n_classes == 2, n_classes)
         ]
 
@@ -169,7 +176,7 @@ class WeightingLearner(Refitting):
 
     @cached_property
     def _fit(self) -> _Fit:
-        return _Fit(self.layout, self.answers, self.n_classes, LOSSES[self.rule.loss])
+        return _Fit(self.layout, self.answers, self.n_classes, self.rule)
 
     def learn(self, answer: Answer) -> None:
         self.__dict__.pop("_fit", None)

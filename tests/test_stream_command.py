@@ -1,0 +1,315 @@
+"""`askless stream`, and the feed that it reads."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from askless.cli import app
+from askless.data import feed
+from askless.data.reading import Reading
+from askless.stream import IWAL
+from askless.stream.outlet import ADDED
+from tests.commands import ok, read, run
+
+STREAM = "stream {} --truth label --seed 0 -o out.csv"
+
+
+@pytest.fixture(autouse=True)
+def frame(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    notes = [
+        f'{["très bien", "cassé"][i]}, dit "il"\nà {n} h'
+        for i, n in zip(y ^ (rng.random(400) < 0.3), rng.integers(99, size=400), strict=True)
+    ]
+    frame = pd.DataFrame({"id": range(400), "size": rng.normal(size=400) + 2 * y, "note": notes})
+    frame["price"], frame["label"] = rng.uniform(0, 3000, 400).round(2), np.array(["ok", "bad"])[y]
+    frame.to_csv("rows.csv", index=False)
+    return frame
+
+
+def decisions(name="out.csv"):
+    """Return the added columns of an output, whatever its separator."""
+    text = Path(name).read_text("utf-8-sig")
+    separator = text[text.index("askless_row") - 1]
+    rows = list(csv.reader(io.StringIO(text), delimiter=separator))[1:]
+    return [(int(a), b or None, c == "1", float(d.replace(",", "."))) for *_, a, b, c, d in rows]
+
+
+def expected(frame):
+    stream, found = IWAL(random_state=0), []
+    for row, label in zip(
+        frame[["size", "note", "price"]].to_dict("records"), frame.label, strict=True
+    ):
+        found.append(stream.decide_one(row))
+        if found[-1].ask:
+            stream.tell(found[-1].id, label)
+    return found
+
+
+def in_pieces(monkeypatch, size=301):
+    monkeypatch.setattr(feed, "_CHUNK", size)
+    monkeypatch.setattr(feed, "HEAD_BYTES", 9000)
+
+
+def test_the_command_decides_as_the_library_does_and_leaves_the_rows_untouched(frame):
+    summary = json.loads(ok(STREAM.format("rows.csv") + " --json --sample sample.csv"))
+
+    assert decisions() == expected(frame)
+    assert read("out.csv").drop(columns=list(ADDED)).equals(read("rows.csv"))
+    sample, asked = pd.read_csv("sample.csv"), [x for x in decisions() if x[2]]
+    assert (summary["rows"], summary["asked"], summary["classes"]) == (
+        400,
+        len(asked),
+        ["bad", "ok"],
+    )
+    assert sample.askless_weight.tolist() == pytest.approx([1 / x[3] for x in asked])
+    assert sample.note.tolist() == frame.note[sample.askless_row].tolist()
+
+
+def spelled(frame, **options):
+    return frame.to_csv(index=False, **options)
+
+
+SPELLINGS = {
+    "semicolons.csv": lambda f: spelled(f, sep=";", decimal=",").encode("cp1252"),
+    "tabs.tsv": lambda f: spelled(f, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "marked.csv": lambda f: spelled(f.rename(columns=str.upper)).rstrip().encode("utf-8-sig"),
+    "quoted.csv": lambda f: spelled(f, quoting=csv.QUOTE_ALL, lineterminator="\r").encode(),
+    "title.csv": lambda f: ("Parts,,,,\n\n" + spelled(f) + "Total,1,,2,\n\n").encode(),
+    "gaps.csv": lambda f: spelled(f).replace("ok\n", "ok\n,,,,\n\n").encode(),
+    "empty_column.csv": lambda f: spelled(f.assign(**{"": ""})[["", *f]]).encode(),
+    "money.csv": lambda f: spelled(f.assign(price=f.price.map("${:,.2f}".format))).encode(),
+    "exponents.csv": lambda f: spelled(f, float_format="%.17e").encode(),
+    "labels.csv": lambda f: spelled(
+        f.assign(label=f.label.mask(f.id > 50, f.label.str.upper()))
+    ).encode(),
+    "packed.csv.gz": lambda f: gzip.compress(spelled(f).encode()),
+    "lines.jsonl": lambda f: "\n\n".join(map(json.dumps, f.to_dict("records"))).encode(),
+    "array.json": lambda f: json.dumps(f.to_dict("records")).encode(),
+    "columns.parquet": lambda f: f.to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_file_as_people_save_it_gives_the_result_of_the_clean_one(name, frame, monkeypatch):
+    in_pieces(monkeypatch, 1501)
+    Path(name).write_bytes(SPELLINGS[name](frame))
+
+    ok(STREAM.format(name))
+
+    assert decisions() == expected(frame)
+
+
+cells = st.text(st.sampled_from('ab1é退 ,;"\r\n'), max_size=6)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(rows=st.lists(st.tuples(cells, cells), max_size=25), size=st.integers(1, 40))
+def test_the_feed_gives_any_cells_and_their_lines_wherever_the_text_is_cut(rows, size):
+    csv.writer(text := io.StringIO()).writerows([("x", "y"), *[("p", "q")] * 3, *rows])
+    reader, wanted = csv.reader(io.StringIO(text.getvalue(), newline="")), []
+    while (line := reader.line_num + 1) and (row := next(reader, None)):
+        wanted += [(line, row)] * bool("".join(row).strip())
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(feed, "_CHUNK", size)
+        monkeypatch.setattr(feed, "HEAD_BYTES", 20)
+        blocks = feed.Feed(io.BytesIO(text.getvalue().encode()), Reading(header=1, separator=","))
+        found = [(x.lines[i], x[i : i + 1].cells()) for x in blocks if x for i in range(len(x))]
+
+    assert found == wanted[1:]
+
+
+def test_a_late_accent_or_stray_quote_changes_how_the_rest_is_read(monkeypatch):
+    in_pieces(monkeypatch)
+    text = "x\ty\n" + "1\tplain\n" * 3000 + '2\t"Oui" dit le garçon à côté\n'
+
+    *_, last = filter(None, feed.Feed(io.BytesIO(text.encode("cp1252")), Reading()))
+
+    assert last.cells()[-1] == '"Oui" dit le garçon à côté'
+
+
+def test_plain_numbers_are_read_as_python_reads_them(rng):
+    numbers = [
+        *map(repr, (rng.normal(size=3000) * 10 ** rng.uniform(-3, 9, 3000)).tolist()),
+        "-.5",
+        "7.",
+    ]
+    others = ["", "-", ".", "1.2.3", "1e5", "1-", "9" * 30]
+    text = "\n".join(f"{cell},z" for cell in ["x", *numbers, *others]) + "\n"
+
+    block = next(iter(feed.Feed(io.BytesIO(text.encode()), Reading(header=1))))
+    values = block.plain_numbers(np.array([0]), np.array([ord(".")], np.uint8))[:, 0]
+
+    is_read = ~np.isnan(values[: len(numbers)])
+    assert is_read.mean() > 0.99
+    assert (values[: len(numbers)] == list(map(float, numbers)))[is_read].all()
+    assert np.isnan(values[len(numbers) :]).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b"1,2,x,3,ok,more", "has 6 cells"),
+        (b"1,2", "has only 2 of the header's 5 cells"),
+        (b"1,NaN,x,3,ok", "has 'NaN' in column 'size'"),
+        (b"1,2,x,-inf,ok", "has '-inf' in column 'price'"),
+        (b"1,2,x,1e999,ok", "has '1e999'"),
+        (b"1,big,x,3,ok", "has 'big'"),
+        (b'1,2,"x"y,3,ok', "stray or unclosed quote"),
+        (b"1,2,\xff,3,ok", "is not utf-8"),
+    ],
+)
+def test_a_bad_line_is_named_and_the_mended_file_carries_on(line, message, frame, monkeypatch):
+    in_pieces(monkeypatch, 1501)
+    good, above = Path("rows.csv").read_bytes(), spelled(frame[:300]).encode()
+    Path("rows.csv").write_bytes(above + line + b"\n" + good[len(above) :])
+
+    code, _, errors = run(STREAM.format("rows.csv") + " --state s")
+
+    assert (code, message in errors, "ine 602" in errors) == (1, True, True)
+    assert len(decisions()) == IWAL.load("s").n_rows == 300
+    Path("rows.csv").write_bytes(good)
+    ok(STREAM.format("rows.csv") + " --state s")
+    assert decisions() == expected(frame)
+
+
+def test_empty_cells_are_no_fault_and_lenient_makes_bad_ones_empty(frame):
+    outputs = []
+    for cell, option in (("", ""), ("n/a", ""), ("nan", " --lenient")):
+        frame.assign(size=frame["size"].astype(object).mask(frame.id % 9 == 5, cell)).to_csv(
+            "rows.csv", index=False
+        )
+        ok(STREAM.format("rows.csv") + option)
+        outputs.append(decisions())
+
+    assert outputs[0] == outputs[1] == outputs[2] != expected(frame)
+
+
+def test_json_lines_keep_their_spelling_and_their_classes_types():
+    lines = [f'{{"v": [{i % 2}.10, 0.{i}, 3, 4], "Label": {i % 2}}}' for i in range(60)]
+    Path("in.jsonl").write_text("\n".join([*lines, "[1]", lines[0]]))
+
+    code, _, errors = run("stream in.jsonl --truth label -o out.jsonl")
+
+    written = Path("out.jsonl").read_text().splitlines()
+    assert (code, "Line 61 of in.jsonl" in errors, "embedding: v" in errors) == (1, True, True)
+    assert all(out.startswith(line[:-1]) for out, line in zip(written, lines, strict=True))
+    assert [json.loads(written[i])["askless_prediction"] for i in (0, 58, 59)] == [None, 0, 1]
+
+
+def test_formulas_are_made_of_no_class_and_an_output_can_be_streamed_again(frame):
+    frame.assign(label=frame.label.replace("bad", "=1+1")).to_csv("rows.csv", index=False)
+    ok(STREAM.format("rows.csv"))
+
+    ok("stream out.csv --truth label --seed 0 -o again.csv")
+
+    assert set(read("out.csv").askless_prediction) == {"", "ok", "'=1+1"}
+    assert read("again.csv").equals(read("out.csv"))
+
+
+def test_late_answers_from_a_file_act_as_they_do_in_the_library(frame):
+    stream, rows = IWAL(random_state=0), frame[["size", "note", "price"]]
+    command = "stream {} --answers answers.csv --state s --seed 0 -o out.csv --ignore label"
+    frame[:200].to_csv("monday.csv", index=False)
+    frame[200:].rename(columns=str.title).to_csv("tuesday.csv", index=False)
+    ok(command.format("monday.csv"))
+    first = stream.decide_many(rows[:200])
+    told = first.ids[first.ask][::-2]
+    pd.DataFrame({"askless_row": told, "askless_label": frame.label[told]}).to_csv(
+        "answers.csv", index=False, sep=";"
+    )
+    stream.tell_many(told, frame.label[told])
+
+    ok(command.format("tuesday.csv"))
+
+    assert decisions()[200:] == [stream.decide_one(row) for row in rows[200:].to_dict("records")]
+    with Path("answers.csv").open("a") as file:
+        file.write(f"{first.ids[~first.ask][0]};ok")
+    code, _, errors = run(command.format("tuesday.csv"))
+    assert (code, f"Line {len(told) + 2} of answers.csv: Row" in errors) == (1, True)
+    assert IWAL.load("s").waiting == stream.waiting
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.csv", "There is no file"),
+        ("empty.csv", "no rows in empty.csv"),
+        ("open.csv", "line 3 of open.csv has an unclosed quote"),
+        ("few.csv", "Line 3 of few.csv has 'oops'"),
+        ("rows.csv --truth lable", "Did you mean 'label'"),
+        ("rows.csv -o rows.csv", "is the input file"),
+        ("rows.csv -o out.xlsx", "a row at a time"),
+        ("rows.csv --budget 5", "--budget 5 could mean"),
+        ("rows.csv --state open.csv", "not a saved stream"),
+        ("rows.csv --answers open.csv", "needs two columns"),
+        ("rows.csv --state s --budget 3%", "another --budget"),
+        ("rows.csv --state s --truth size", "learns from the column 'size'"),
+        ("rows.csv --state s -o open.csv", "has other columns"),
+        ("open.csv --state s", "has no column 'size'"),
+    ],
+)
+def test_bad_input_is_named_and_harms_no_file(arguments, message):
+    Path("empty.csv").touch()
+    Path("few.csv").write_text("a,b\n1,2\n3,oops\n5,6\n")
+    Path("open.csv").write_text('a,b\n1,2\n3,"4\n')
+    if "--state s" in arguments:
+        ok(STREAM.format("rows.csv") + " --state s")
+    before = [Path(name).read_bytes() for name in ("rows.csv", "open.csv")]
+
+    code, _, errors = run(f"stream {arguments}" + " -o new.csv" * (" -o " not in arguments))
+
+    assert (code, message in errors) == (1, True), errors
+    assert before == [Path(name).read_bytes() for name in ("rows.csv", "open.csv")]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send.")
+@pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C"])
+def test_a_live_pipe_is_answered_row_by_row_and_ends_with_the_state_saved(ending):
+    command = [sys.executable, "-m", "askless", "stream", "--state", "s", "--answers", "a.csv"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes, bufsize=0) as process:
+
+        def send(line):
+            process.stdin.write(line)
+            return process.stdout.readline()
+
+        assert send(b"id,x\n7,1.5\n").startswith(b"id,x,askless_row")
+        assert process.stdout.readline() == b"7,1.5,0,,1,1\n"
+        Path("a.csv").write_text("askless_row,askless_label\n0,yes\n1,half-writ")
+        assert send(b"8,2.5\n") == b"8,2.5,1,yes,1,1\n"
+        if ending == "Ctrl-C":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+            process.stdin.write(b"9,3\n")
+        errors = process.stderr.read().decode()
+
+    assert process.returncode == (130 if ending == "Ctrl-C" else 0)
+    assert "Traceback" not in errors
+    assert "Exception" not in errors
+    assert (IWAL.load("s").n_answers, IWAL.load("s").layout.numbers) == (1, ["x"])
+
+
+def test_every_option_is_in_the_manual():
+    manual = (Path(__file__).parents[1] / "docs/streams.md").read_text("utf-8")
+    arguments = app["stream"].assemble_argument_collection(default_parameter=app.default_parameter)
+
+    options = {name for x in arguments for name in x.names if name.startswith("-")}
+
+    assert options - set(re.findall(r"`(--?[a-z-]+)", manual)) == set()
