@@ -2,7 +2,7 @@
 
 Every tool predicts each row, decides whether to ask, and learns from the answers. Inputs are made
 beforehand in each tool's own format. Both commands write their predictions to a file. A command's
-start-up is its time on a file of 2,000 rows, and is taken off its time on the whole file.
+start-up is the time until its first output, and its rate is over the time from then to its exit.
 The commands use two threads and go by the clock; the rest use one and go by processor time.
 """
 
@@ -44,6 +44,7 @@ def dense(n_rows: int) -> Load:
     names, line = [f"x{j}" for j in range(25)], " ".join(f"{j}:{{}}" for j in range(25)).format
     lines = [f"{2 * label - 1} | {line(*row.tolist())}" for row, label in zip(X, y, strict=True)]
     dicts = [dict(zip(names, row, strict=True)) for row in X[:MOST_DICTS].tolist()]
+    dicts = [dicts[i % MOST_DICTS] for i in range(n_rows)]  # Again and again, to spare memory.
     return Load(X, y, pa.table([*X.T, y], [*names, "label"]), lines, dicts)
 
 
@@ -56,7 +57,7 @@ def text(folder: Path, n_rows: int) -> Load:
     lines = [f"{2 * label - 1} | {' '.join(x)}" for label, x in zip(y, words, strict=True)]
     dicts, X = [dict.fromkeys(x, 1.0) for x in words], [texts[i] for i in rows]
     table = pa.table({"text": X, "label": y[rows]})
-    return Load(X, y[rows], table, [lines[i] for i in rows], [dicts[i] for i in rows[:MOST_DICTS]])
+    return Load(X, y[rows], table, [lines[i] for i in rows], [dicts[i] for i in rows])
 
 
 def in_blocks(X, y) -> None:
@@ -92,41 +93,39 @@ def river(dicts, y) -> None:
             sampler.learn_one(x, label)
 
 
-def seconds(work: Callable, *arguments, repeats: int, clock=time.perf_counter) -> float:
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        work(*arguments)
-        times.append(clock() - start)
-    return min(times)
+def seconds(work: Callable, *arguments) -> float:
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
 
 
-def commands(load: Load, repeats: int) -> dict[str, tuple[float, float]]:
-    """Return each command's rows a second and its start-up."""
-    calls = {
-        "askless": "askless stream rows.csv --truth label --seed 0 -o out.csv",
-        "Vowpal Wabbit": f"vowpalwabbit {VW} -d rows.vw -p out.txt",
-    }
-    times: dict[str, list[float]] = {tool: [] for tool in calls}
+def call(command: str, output: Path) -> tuple[float, float]:
+    """Return the seconds from a command's first output to its end, and those before."""
+    output.unlink(missing_ok=True)
+    arguments, start = [sys.executable, "-m", *command.split(), output.name], time.perf_counter()
+    with subprocess.Popen(arguments, cwd=output.parent, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (output.exists() and output.stat().st_size):
+            time.sleep(0.002)
+        first = time.perf_counter()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments)
+    return time.perf_counter() - first, first - start
+
+
+def commands(load: Load, repeats: int) -> list[tuple[float, float]]:
+    """Return the rows a second and the start-up of askless, and of Vowpal Wabbit."""
+    calls = "askless stream rows.csv --truth label --seed 0 -o", f"vowpalwabbit {VW} -d rows.vw -p"
     with tempfile.TemporaryDirectory() as folder:
-
-        def call(tool: str) -> None:
-            arguments = [sys.executable, "-m", *calls[tool].split()]
-            subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
-
-        for n_rows in (FEW, len(load.y)):
-            pyarrow.csv.write_csv(load.table[:n_rows], Path(folder, "rows.csv"))
-            Path(folder, "rows.vw").write_text("\n".join(load.lines[:n_rows]) + "\n", "utf-8")
-            for tool in calls:
-                times[tool].append(seconds(call, tool, repeats=repeats))
-                Path(folder, "out.csv").unlink(missing_ok=True)
-    return {tool: ((len(load.y) - FEW) / (all - few), few) for tool, (few, all) in times.items()}
+        pyarrow.csv.write_csv(load.table, Path(folder, "rows.csv"))
+        Path(folder, "rows.vw").write_text("\n".join(load.lines) + "\n", "utf-8")
+        times = [[call(x, Path(folder, "out.csv")) for x in calls] for _ in range(repeats)]
+    return [(len(load.y) / work, start) for work, start in np.min(times, axis=0)]
 
 
 def compare(name: str, load: Load, repeats: int) -> None:
     def rate(work: Callable, rows, *more) -> float:
         work(rows[:FEW], *(x[:FEW] for x in more))  # Imports and compiles.
-        return len(rows) / seconds(work, rows, *more, repeats=repeats, clock=time.process_time)
+        return len(rows) / min(seconds(work, rows, *more) for _ in range(repeats))
 
     def line(way: str, ours: float, peer: str, theirs: float) -> None:
         print(
@@ -134,15 +133,17 @@ def compare(name: str, load: Load, repeats: int) -> None:
         )
 
     print(f"{name}, {len(load.y):,} rows")
-    labels, vw = load.y[:MOST_DICTS].astype(bool).tolist(), rate(vw_in_python, load.lines)
+    is_dense, vw = isinstance(load.X, np.ndarray), rate(vw_in_python, load.lines)
+    labels = load.y.astype(bool).tolist()
+    dict_labels = np.resize(labels[:MOST_DICTS], len(labels)).tolist() if is_dense else labels
     run = rate(lambda X, y: IWAL(random_state=0).run(X, y.__getitem__), load.X, load.y)
     line("run", run, "Vowpal Wabbit in Python", vw)
     line(f"blocks of {BLOCK:,}", rate(in_blocks, load.X, load.y), "Vowpal Wabbit in Python", vw)
-    theirs = rate(river, load.dicts, labels)
-    line("row by row", rate(row_by_row, list(load.X[:MOST_DICTS]), labels), "river", theirs)
-    if isinstance(load.X, np.ndarray):
-        line("row by row, as dicts", rate(row_by_row, load.dicts, labels), "river", theirs)
-    (ours, our_start), (theirs, their_start) = commands(load, repeats).values()
+    theirs = rate(river, load.dicts, dict_labels)
+    line("row by row", rate(row_by_row, list(load.X), labels), "river", theirs)
+    if is_dense:
+        line("row by row, as dicts", rate(row_by_row, load.dicts, dict_labels), "river", theirs)
+    (ours, our_start), (theirs, their_start) = commands(load, repeats)
     line("the command", ours, "Vowpal Wabbit on a file", theirs)
     print(f"  Start-up: askless {our_start:.2f} s, Vowpal Wabbit {their_start:.2f} s")
 
@@ -151,10 +152,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of NAME.csv.gz files")
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--repeats", type=int, default=2, help="the fastest counts")
     options = parser.parse_args()
     compare("25 dense columns", dense(options.rows), options.repeats)
-    compare("Short texts", text(options.data, options.rows), options.repeats)
+    compare("Short texts", text(options.data, options.rows // 2), options.repeats)
 
 
 if __name__ == "__main__":

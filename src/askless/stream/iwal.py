@@ -34,6 +34,7 @@ _LEARNERS: dict[type, Any] = {
     LossWeighting: WeightingLearner,
     Bootstrap: BootstrapLearner,
 }
+_SIMPLE = frozenset({str, int, bool, np.int64, np.str_, np.bool_})
 
 
 class Question(NamedTuple):
@@ -331,7 +332,7 @@ class IWAL:
 
     def _find(self, label: Any) -> int | None:
         """Return an answer's class id, or None if its class is new. Most are in the cache."""
-        if type(label) not in (str, int, bool, np.int64, np.str_, np.bool_):
+        if type(label) not in _SIMPLE:
             return self._classes.find(label)
         if (class_id := self._found.get(key := (type(label), label))) is None:
             class_id = self._found[key] = self._classes.find(label)

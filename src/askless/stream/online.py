@@ -34,6 +34,7 @@ _C0 = 1.8
 _PRIOR_SPREAD = 3.0  # Of the log-odds that all the numbers add together.
 _FULL_KEYS, _MAX_FULL, _MAX_SLOTS = 128, 1024, 2**18
 _SURE = 200.0
+_SETTLED = 50_000  # Rows.
 _NEGLIGIBLE = 1e-3
 _WILD = 30.0  # Standard deviations.
 _EAGERNESS, _N_CLASSES, _N_SLOTS, _N_ANSWERS, _N_JUDGED, _MEAN_GAP = range(6)
@@ -80,17 +81,22 @@ class OnlineLearner(Learner):
 
     def learn(self, answer: Answer) -> None:
         numbers, starts, keys, values, _ = self.layout.join([answer.row])
-        dials, (n_slots, n_columns) = self.state["dials"], self.state["weights"].shape
-        needed = min(int(dials[_N_SLOTS]) + len(keys), self.layout.n_numbers + _MAX_SLOTS)
-        if needed > n_slots or self.n_classes > n_columns:
-            self._grow(needed * (needed > n_slots), n_columns // 2 * (self.n_classes > n_columns))
-        dials[_N_CLASSES] = self.n_classes
+        dials = self._arrays[0]
+        if len(keys) or self.n_classes != dials.item(_N_CLASSES):
+            self._make_room(len(keys))
         dials[_N_ANSWERS] = n_answers = dials.item(_N_ANSWERS) + 1
         weight = min(answer.weight, weight_cap(n_answers) if self.rule.cap_weights else math.inf)
         _learn(answer.label, weight, numbers, starts, keys, values, *self._arrays)
 
     def probabilities(self, rows: Rows) -> Floats:
         return _probabilities(*rows[:4], *self._arrays[:4])
+
+    def _make_room(self, n_keys: int) -> None:
+        dials, (n_slots, n_columns) = self.state["dials"], self.state["weights"].shape
+        needed = min(int(dials[_N_SLOTS]) + n_keys, self.layout.n_numbers + _MAX_SLOTS)
+        if needed > n_slots or self.n_classes > n_columns:
+            self._grow(needed * (needed > n_slots), n_columns // 2 * (self.n_classes > n_columns))
+        dials[_N_CLASSES] = self.n_classes
 
     def _grow(self, more_slots: int, more_classes: int) -> None:
         for name in ("weights", "gains"):
@@ -108,9 +114,11 @@ def _advance(
     slots, x = _room(numbers, keys)
     scores, pull = np.empty(int(dials[_N_CLASSES])), np.empty(spread.shape[1])
     for i in range(start, len(numbers)):
-        _observe(numbers, i, moments)
-        if coin[N_ROWS] < 256 or coin[N_ROWS] % 16 == 0:
-            _settle(moments)
+        # Scales change ever more slowly, so they are looked after ever less often.
+        if coin[N_ROWS] < _SETTLED or coin[N_ROWS] % 17 == 0:
+            _observe(numbers, i, moments)
+            if coin[N_ROWS] < 256 or coin[N_ROWS] % 16 == 0:
+                _settle(moments)
         best, wish = len(scores) - 1, 1.0
         if len(scores) < 2:
             wish = blind_wish(coin)
@@ -129,6 +137,7 @@ def _advance(
             # The power 3/4 and the cap leave a surer model asking about a smaller share of rows.
             root, t = math.sqrt(1 + min(dials[_MEAN_GAP], _SURE)), coin[N_ROWS] + 1
             slack = _C0 * dials[_EAGERNESS] ** 4 * math.log(t + 1) / t
+            slack *= min(1.0, _SETTLED / t) ** 2  # By now, the floor alone brings many answers.
             wish = threshold(gap / (root * math.sqrt(root)), slack)
         level, ask = toss(coin, wish)
         out[i, 0], out[i, 1] = best, level
@@ -274,10 +283,11 @@ def _score(weights: Floats, slots: Ints, x: Floats, n: int, scores: Floats) -> t
     """Fill in the scores, and return the two classes that lead."""
     best, second = 0, 1
     for c in range(len(scores)):
-        score = 0.0
-        for a in range(n):
-            score += weights[slots[a], c] * x[a]
-        scores[c] = score
+        even, odd = weights[slots[n - 1], c] * x[n - 1] if n % 2 else 0.0, 0.0  # Neither sum waits.
+        for a in range(n // 2):
+            even += weights[slots[2 * a], c] * x[2 * a]
+            odd += weights[slots[2 * a + 1], c] * x[2 * a + 1]
+        scores[c] = score = even + odd
         if score > scores[best]:
             best, second = c, best
         elif c > 1 and score > scores[second]:
@@ -305,8 +315,11 @@ def _doubt(
         if slot < n_full:
             for j in range(n_full):
                 pull[j] += value * spread[c, slot, j]
-    for a in range(n):
-        doubt += x[a] * (pull[slots[a]] if slots[a] < n_full else x[a] / (1 + gains[slots[a], c]))
+    for b in range(0, a, 4):
+        first = x[b] * pull[b] + x[b + 1] * pull[b + 1]
+        doubt += first + (x[b + 2] * pull[b + 2] + x[b + 3] * pull[b + 3])
+    for b in range(a, n):
+        doubt += x[b] * (pull[slots[b]] if slots[b] < n_full else x[b] / (1 + gains[slots[b], c]))
     return doubt
 
 

@@ -83,14 +83,15 @@ class Layout:
             if type(x) is np.ndarray and x.shape == self._line.shape and not self.has_keys:
                 self._line[:] = x
             elif type(x) is dict and len(x) == len(self.numbers) > 1 and not self.texts:
-                self._packer.pack_into(self._line, 0, *self._getter(x))  # type: ignore[arg-type]
+                self._packer.pack_into(self._line, 0, *(cells := self._getter(x)))  # type: ignore[arg-type]
+                return self._one if math.hypot(*cells) <= LARGEST else self.read([x])
             elif type(x) is str and self.kind == "text":
                 return self.assemble(self._one.numbers, [x])
             else:
                 return self.read([x])
             if _first_fault(self._line) < 0:
                 return self._one
-        except (KeyError, TypeError, ValueError, struct.error):
+        except (KeyError, OverflowError, TypeError, ValueError, struct.error):
             pass
         return self.read([x])
 
