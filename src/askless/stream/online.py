@@ -26,14 +26,15 @@ from askless.arrays import Floats, Ints
 from askless.compiled import compiled
 from askless.stream.coin import N_ROWS, blind_wish, toss
 from askless.stream.rows import Rows
-from askless.stream.rule import Learner, Stop, require_positive
+from askless.stream.rule import Learner, Stop, require_positive, weight_cap
 from askless.stream.sample import Answer
 from askless.stream.tokens import N_KEYS
 
-_C0 = 0.6
-_PRIOR_SPREAD = 4.0  # Of the log-odds that all the numbers add together.
-_ANSWERS_PER_WEIGHT = 100
+_C0 = 1.8
+_PRIOR_SPREAD = 3.0  # Of the log-odds that all the numbers add together.
 _FULL_KEYS, _MAX_FULL, _MAX_SLOTS = 128, 1024, 2**18
+_SURE = 200.0
+_SETTLED = 50_000  # Rows.
 _NEGLIGIBLE = 1e-3
 _WILD = 30.0  # Standard deviations.
 _EAGERNESS, _N_CLASSES, _N_SLOTS, _N_ANSWERS, _N_JUDGED, _MEAN_GAP = range(6)
@@ -46,6 +47,7 @@ class Online:
     """The default rule. Doubling `eagerness` about doubles the questions above the floor."""
 
     eagerness: float = 1.0
+    cap_weights: bool = True
 
     def __post_init__(self) -> None:
         require_positive("eagerness", self.eagerness)
@@ -75,19 +77,26 @@ class OnlineLearner(Learner):
         return tuple(self.state[name] for name in _ARRAYS)
 
     def advance(self, rows: Rows, start: int, out: Ints) -> Stop:
-        return _advance(self.coin, start, out, *rows[:4], *self._arrays)
+        return _advance(self.coin, start, out, rows[0], rows[1], rows[2], rows[3], *self._arrays)
 
     def learn(self, answer: Answer) -> None:
         numbers, starts, keys, values, _ = self.layout.join([answer.row])
-        dials, (n_slots, n_columns) = self.state["dials"], self.state["weights"].shape
-        needed = min(int(dials[_N_SLOTS]) + len(keys), self.layout.n_numbers + _MAX_SLOTS)
-        if needed > n_slots or self.n_classes > n_columns:
-            self._grow(needed * (needed > n_slots), n_columns // 2 * (self.n_classes > n_columns))
-        dials[_N_CLASSES] = self.n_classes
-        _learn(answer.label, answer.weight, numbers, starts, keys, values, *self._arrays)
+        dials = self._arrays[0]
+        if len(keys) or self.n_classes != dials.item(_N_CLASSES):
+            self._make_room(len(keys))
+        dials[_N_ANSWERS] = n_answers = dials.item(_N_ANSWERS) + 1
+        weight = min(answer.weight, weight_cap(n_answers) if self.rule.cap_weights else math.inf)
+        _learn(answer.label, weight, numbers, starts, keys, values, *self._arrays)
 
     def probabilities(self, rows: Rows) -> Floats:
         return _probabilities(*rows[:4], *self._arrays[:4])
+
+    def _make_room(self, n_keys: int) -> None:
+        dials, (n_slots, n_columns) = self.state["dials"], self.state["weights"].shape
+        needed = min(int(dials[_N_SLOTS]) + n_keys, self.layout.n_numbers + _MAX_SLOTS)
+        if needed > n_slots or self.n_classes > n_columns:
+            self._grow(needed * (needed > n_slots), n_columns // 2 * (self.n_classes > n_columns))
+        dials[_N_CLASSES] = self.n_classes
 
     def _grow(self, more_slots: int, more_classes: int) -> None:
         for name in ("weights", "gains"):
@@ -105,9 +114,11 @@ def _advance(
     slots, x = _room(numbers, keys)
     scores, pull = np.empty(int(dials[_N_CLASSES])), np.empty(spread.shape[1])
     for i in range(start, len(numbers)):
-        _observe(numbers, i, moments)
-        if coin[N_ROWS] < 256 or coin[N_ROWS] % 16 == 0:
-            _settle(moments)
+        # Scales change ever more slowly, so they are looked after ever less often.
+        if coin[N_ROWS] < _SETTLED or coin[N_ROWS] % 17 == 0:
+            _observe(numbers, i, moments)
+            if coin[N_ROWS] < 256 or coin[N_ROWS] % 16 == 0:
+                _settle(moments)
         best, wish = len(scores) - 1, 1.0
         if len(scores) < 2:
             wish = blind_wish(coin)
@@ -123,9 +134,10 @@ def _advance(
             gap = (scores[best] - scores[second]) ** 2 / max(doubt, 1e-12)
             dials[_N_JUDGED] += 1
             dials[_MEAN_GAP] += (gap - dials[_MEAN_GAP]) * 10 / (dials[_N_JUDGED] + 9)
-            # The power 3/4 leaves a surer model asking about a smaller share of the rows.
-            root, t = math.sqrt(1 + dials[_MEAN_GAP]), coin[N_ROWS] + 1
+            # The power 3/4 and the cap leave a surer model asking about a smaller share of rows.
+            root, t = math.sqrt(1 + min(dials[_MEAN_GAP], _SURE)), coin[N_ROWS] + 1
             slack = _C0 * dials[_EAGERNESS] ** 4 * math.log(t + 1) / t
+            slack *= min(1.0, _SETTLED / t) ** 2  # By now, the floor alone brings many answers.
             wish = threshold(gap / (root * math.sqrt(root)), slack)
         level, ask = toss(coin, wish)
         out[i, 0], out[i, 1] = best, level
@@ -163,10 +175,6 @@ def _learn(
             shared = numbers.shape[1] + 1 + _FULL_KEYS + key % (_MAX_SLOTS // 2)
             slot_of[key] = shared if is_full else dials[_N_SLOTS]
             dials[_N_SLOTS] += not is_full
-    # One heavy answer would swamp a young model. The cap grows, so its bias fades to none.
-    dials[_N_ANSWERS] += 1
-    weight = min(weight, 1 + dials[_N_ANSWERS] / _ANSWERS_PER_WEIGHT)
-
     n_classes, n_full = max(int(dials[_N_CLASSES]), 2), spread.shape[1]
     slots, x = _room(numbers, keys)
     n, _ = _gather(numbers, starts, keys, values, 0, moments, slot_of, slots, x)
@@ -185,7 +193,7 @@ def _learn(
     for c in range(n_classes):
         if abs(shares[c]) <= _NEGLIGIBLE:
             continue
-        step, chance = shares[c] * (margin - moved) / doubt, abs(shares[c]) / (1 + math.exp(moved))
+        step, chance = shares[c] * (margin - moved) / doubt, abs(shares[c]) / (1 + math.exp(margin))
         curvature = weight * chance * (1 - chance)
         for a in range(n):
             if slots[a] >= n_full:
@@ -246,7 +254,7 @@ def _settle(moments: Floats) -> None:
             moments[_REACH, j] = _WILD * deviation if moments[_COUNT, j] > _WILD else np.inf
             # This is 0.8 on a bell curve, which stays as it is, and far less with a long tail.
             evenness = moments[_DISTANCES, j] / moments[_COUNT, j] / deviation
-            moments[_SQUASH, j] = min(max(5 * (0.7 - evenness), 0.0), 1.0)
+            moments[_SQUASH, j] = min(max(5 * (0.6 - evenness), 0.0), 1.0)
 
 
 @compiled
@@ -275,10 +283,11 @@ def _score(weights: Floats, slots: Ints, x: Floats, n: int, scores: Floats) -> t
     """Fill in the scores, and return the two classes that lead."""
     best, second = 0, 1
     for c in range(len(scores)):
-        score = 0.0
-        for a in range(n):
-            score += weights[slots[a], c] * x[a]
-        scores[c] = score
+        even, odd = weights[slots[n - 1], c] * x[n - 1] if n % 2 else 0.0, 0.0  # Neither sum waits.
+        for a in range(n // 2):
+            even += weights[slots[2 * a], c] * x[2 * a]
+            odd += weights[slots[2 * a + 1], c] * x[2 * a + 1]
+        scores[c] = score = even + odd
         if score > scores[best]:
             best, second = c, best
         elif c > 1 and score > scores[second]:
@@ -306,8 +315,11 @@ def _doubt(
         if slot < n_full:
             for j in range(n_full):
                 pull[j] += value * spread[c, slot, j]
-    for a in range(n):
-        doubt += x[a] * (pull[slots[a]] if slots[a] < n_full else x[a] / (1 + gains[slots[a], c]))
+    for b in range(0, a, 4):
+        first = x[b] * pull[b] + x[b + 1] * pull[b + 1]
+        doubt += first + (x[b + 2] * pull[b + 2] + x[b + 3] * pull[b + 3])
+    for b in range(a, n):
+        doubt += x[b] * (pull[slots[b]] if slots[b] < n_full else x[b] / (1 + gains[slots[b], c]))
     return doubt
 
 
