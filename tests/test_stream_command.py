@@ -1,10 +1,12 @@
-"""`askless stream`, and the feed that it reads."""
+"""`askless stream`."""
 
 import csv
+import errno
 import gzip
 import io
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,14 +15,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from askless import InputError
 from askless.cli import app
 from askless.data import feed
-from askless.data.reading import Reading
-from askless.stream import IWAL
-from askless.stream.outlet import ADDED
+from askless.stream import IWAL, piping
+from askless.stream.outlet import ADDED, Outlet
 from tests.commands import ok, read, run
 
 STREAM = "stream {} --truth label --seed 0 -o out.csv"
@@ -114,53 +114,6 @@ def test_a_file_as_people_save_it_gives_the_result_of_the_clean_one(name, frame,
     assert decisions() == expected(frame)
 
 
-cells = st.text(st.sampled_from('ab1é退 ,;"\r\n'), max_size=6)
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(rows=st.lists(st.tuples(cells, cells), max_size=25), size=st.integers(1, 40))
-def test_the_feed_gives_any_cells_and_their_lines_wherever_the_text_is_cut(rows, size):
-    csv.writer(text := io.StringIO()).writerows([("x", "y"), *[("p", "q")] * 3, *rows])
-    reader, wanted = csv.reader(io.StringIO(text.getvalue(), newline="")), []
-    while (line := reader.line_num + 1) and (row := next(reader, None)):
-        wanted += [(line, row)] * bool("".join(row).strip())
-
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(feed, "_CHUNK", size)
-        monkeypatch.setattr(feed, "HEAD_BYTES", 20)
-        blocks = feed.Feed(io.BytesIO(text.getvalue().encode()), Reading(header=1, separator=","))
-        found = [(x.lines[i], x[i : i + 1].cells()) for x in blocks if x for i in range(len(x))]
-
-    assert found == wanted[1:]
-
-
-def test_a_late_accent_or_stray_quote_changes_how_the_rest_is_read(monkeypatch):
-    in_pieces(monkeypatch)
-    text = "x\ty\n" + "1\tplain\n" * 3000 + '2\t"Oui" dit le garçon à côté\n'
-
-    *_, last = filter(None, feed.Feed(io.BytesIO(text.encode("cp1252")), Reading()))
-
-    assert last.cells()[-1] == '"Oui" dit le garçon à côté'
-
-
-def test_plain_numbers_are_read_as_python_reads_them(rng):
-    numbers = [
-        *map(repr, (rng.normal(size=3000) * 10 ** rng.uniform(-3, 9, 3000)).tolist()),
-        "-.5",
-        "7.",
-    ]
-    others = ["", "-", ".", "1.2.3", "1e5", "1-", "9" * 30]
-    text = "\n".join(f"{cell},z" for cell in ["x", *numbers, *others]) + "\n"
-
-    block = next(iter(feed.Feed(io.BytesIO(text.encode()), Reading(header=1))))
-    values = block.plain_numbers(np.array([0]), np.array([ord(".")], np.uint8))[:, 0]
-
-    is_read = ~np.isnan(values[: len(numbers)])
-    assert is_read.mean() > 0.99
-    assert (values[: len(numbers)] == list(map(float, numbers)))[is_read].all()
-    assert np.isnan(values[len(numbers) :]).all()
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -245,6 +198,101 @@ def test_late_answers_from_a_file_act_as_they_do_in_the_library(frame):
     assert IWAL.load("s").waiting == stream.waiting
 
 
+@pytest.mark.parametrize("output", ["out.csv", "out.tsv", "out.csv.gz", "out.jsonl"])
+def test_a_state_that_is_behind_its_output_gives_no_id_twice(output, frame):
+    command = f"stream rows.csv --truth label -o {output} --state "
+    frame = frame.assign(label=frame.label + ', "really"')
+    frame[:200].to_csv("rows.csv", index=False)
+    ok(command + "s")
+    shutil.copy("s", "older")
+    frame[:201].to_csv("rows.csv", index=False)
+    ok(command + "s")
+    before = Path(output).read_bytes()
+
+    for state in ("older", "mistyped"):
+        code, _, errors = run(command + state)
+
+        assert (code, "up to askless_row 200" in errors) == (1, True)
+        assert Path(output).read_bytes() == before
+
+
+def test_rows_are_added_below_a_last_line_that_has_lost_its_end(frame):
+    frame[:200].to_csv("first.csv", index=False)
+    ok(STREAM.format("first.csv") + " --state s")
+    Path("out.csv").write_bytes(Path("out.csv").read_bytes().rstrip())
+
+    ok(STREAM.format("rows.csv") + " --state s")
+
+    assert decisions() == expected(frame)
+
+
+def test_rows_that_could_not_be_written_are_not_saved_as_done(frame, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    frame[:200].to_csv("first.csv", index=False)
+    ok(STREAM.format("first.csv") + " --state s")
+    with monkeypatch.context() as full:
+        full.setattr(Outlet, "write", fail)
+        assert run(STREAM.format("rows.csv") + " --state s")[0] == 1
+
+    ok(STREAM.format("rows.csv") + " --state s")
+
+    assert decisions() == expected(frame)
+
+
+def test_too_many_classes_leave_the_output_the_state_and_the_sample_in_step(monkeypatch):
+    monkeypatch.setattr(piping, "MAX_CLASSES", 5)
+
+    code, _, errors = run("stream rows.csv --truth id --seed 0 -o out.csv --state s --sample x.csv")
+
+    assert (code, "Line 12 of rows.csv: '5' is one class more" in errors) == (1, True)
+    assert (len(decisions()), IWAL.load("s").n_rows, len(read("x.csv"))) == (400, 400, 5)
+
+
+def test_a_bad_answer_does_not_cost_the_rows_that_a_pipe_has_given():
+    stream, source = IWAL(), io.BytesIO(b"x\n1.5\n2.5\n")
+    pipe = piping.Pipe(stream=stream, source=source, output=Path("out.csv"), answers=Path("a.csv"))
+    next(steps := pipe.steps())
+    Path("a.csv").write_text("askless_row,askless_label\n7,yes\n")
+
+    with pytest.raises(InputError, match="Row 7 was never asked about"):
+        list(steps)
+
+    assert len(decisions()) == stream.n_rows == 2
+
+
+def test_questions_that_are_too_old_to_answer_are_counted_aloud(frame):
+    stream = IWAL(max_kept=100, random_state=0)
+    stream.decide_many(frame[["size"]])
+    stream.save("s")
+
+    _, _, errors = run("stream rows.csv --state s -o out.csv")
+
+    assert f"for the oldest {stream.n_asked - 100}, it is too late" in errors
+
+
+def test_json_written_as_csv_loses_no_key_and_no_quote(monkeypatch):
+    monkeypatch.setattr(feed, "_CHUNK", 50)
+    monkeypatch.setattr(feed, "HEAD_BYTES", 50)
+    nested = '{"n": 1.10, "tags": ["a, b", "2", null]}'
+    lines = [f'{{"x": {i}.5, "more": {nested}}}' for i in range(9)]
+    Path("in.jsonl").write_text("\n".join([*lines, '{"X": 1}', '{"x": 1, "late": 2}']))
+
+    code, _, errors = run("stream in.jsonl -o out.csv")
+
+    assert (code, "Line 11 of in.jsonl has a key, 'late'" in errors) == (1, True)
+    assert read("out.csv").more.tolist() == [nested] * 9 + [""]
+
+
+def test_half_a_surrogate_pair_is_written_as_it_came():
+    Path("in.jsonl").write_text('{"x": 1.5, "note": "\\ud83d", "askless_row": 9}\n')
+
+    ok("stream in.jsonl -o out.jsonl")
+
+    assert json.loads(Path("out.jsonl").read_text())["note"] == "\ud83d"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -279,7 +327,7 @@ def test_bad_input_is_named_and_harms_no_file(arguments, message):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send.")
-@pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C"])
+@pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C", "hang-up"])
 def test_a_live_pipe_is_answered_row_by_row_and_ends_with_the_state_saved(ending):
     command = [sys.executable, "-m", "askless", "stream", "--state", "s", "--answers", "a.csv"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -295,15 +343,26 @@ def test_a_live_pipe_is_answered_row_by_row_and_ends_with_the_state_saved(ending
         assert send(b"8,2.5\n") == b"8,2.5,1,yes,1,1\n"
         if ending == "Ctrl-C":
             process.send_signal(signal.SIGINT)
+        elif ending == "hang-up":
+            process.send_signal(signal.SIGHUP)
         else:
             process.stdout.close()
             process.stdin.write(b"9,3\n")
         errors = process.stderr.read().decode()
 
-    assert process.returncode == (130 if ending == "Ctrl-C" else 0)
+    assert process.returncode == (0 if ending == "closed pipe" else 130)
     assert "Traceback" not in errors
     assert "Exception" not in errors
     assert (IWAL.load("s").n_answers, IWAL.load("s").layout.numbers) == (1, ["x"])
+
+
+def test_the_state_is_saved_while_the_stream_runs(monkeypatch):
+    command, stream = sys.modules["askless.cli.stream"], IWAL()
+    monkeypatch.setattr(command, "_SECONDS_BETWEEN_SAVES", 0)
+
+    command._follow(map(stream.decide_one, [[1.0]]), stream, Path("s"), "95%")
+
+    assert IWAL.load("s").waiting == [0]
 
 
 def test_every_option_is_in_the_manual():

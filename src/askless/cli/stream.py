@@ -1,5 +1,6 @@
 """`askless stream`: decide on rows as they arrive."""
 
+import gc
 import json
 import math
 import signal
@@ -9,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,7 +26,10 @@ from askless.shares import parse_share, percent
 if TYPE_CHECKING:
     from askless.stream import IWAL
 
-_SECONDS_BETWEEN_SAVES = 60
+_SECONDS_BETWEEN_REPORTS = 60
+_SECONDS_BETWEEN_SAVES = 5
+_ECHO = 0.5  # Seconds. A closing terminal, or `timeout`, sends its signal twice.
+_WORK_PER_SAVE = 50  # A large state is saved less often, so that saving takes 2% of the time.
 
 
 @Parameter(name="*", group="A new stream")
@@ -103,7 +108,7 @@ def stream(
     answers
         A file of late answers, with the columns askless_row and askless_label. It may grow.
     output
-        A .csv, .tsv or .jsonl file, to which a resumed stream adds. The default is standard output.
+        A .csv, .tsv or .jsonl file, which with --state is added to. The default is standard output.
     state
         Save the stream here, and carry on from here if it exists.
     sample
@@ -115,6 +120,7 @@ def stream(
     as_json
         End with a summary in JSON: on standard output with -o, or else on standard error.
     """
+    gc.set_threshold(100_000)  # Or a sixth of the start-up goes on searching imports for garbage.
     from askless.data import export
     from askless.data.sheet import Sheet
     from askless.stream import piping
@@ -137,32 +143,49 @@ def stream(
         lenient=lenient,
         remembers=state is not None,
     )
-    stopped, due = threading.Event(), time.monotonic() + _SECONDS_BETWEEN_SAVES
+    stopped = threading.Event()
     try:
         with closing(pipe.steps()) as steps:
             next(steps, None)  # Until the first rows have come, Ctrl-C has nothing to wait for.
+            gc.freeze()
             with _stopping_gently(stopped):
-                for _ in steps:
-                    if stopped.is_set():
-                        break
-                    if time.monotonic() > due:
-                        _report(iwal, state, confidence)
-                        due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+                _follow(takewhile(lambda _: not stopped.is_set(), steps), iwal, state, confidence)
     except BrokenPipeError:
         with suppress(BrokenPipeError):  # Or Python would complain of what is left to flush.
             sys.stdout.close()
     except KeyboardInterrupt:
         stopped.set()
     finally:
-        if iwal.n_rows:
+        if pipe.is_torn and state:
+            say(f"Some rows were left half-done, so {state} stays as it was last saved.")
+        elif iwal.n_rows:
             with _stopping_gently(stopped):
-                _report(iwal, state, confidence, is_quiet=as_json)
-    if sample and iwal.n_rows:
-        export.write_sheet(sample, Sheet(piping.sample_table(iwal)))
+                if state:
+                    iwal.save(state)
+                if sample and iwal.layout and iwal.layout.kind == "table":
+                    export.write_sheet(sample, Sheet(piping.sample_table(iwal)))
+                if not as_json:
+                    _report(iwal, state, confidence)
     if as_json:
         (show if output else say)(json.dumps(_summary(iwal, confidence)))
     if stopped.is_set():
         sys.exit(EXIT_INTERRUPTED)
+
+
+def _follow(steps: Iterator[None], iwal: "IWAL", state: Path | None, confidence: str) -> None:
+    """Take the steps, saving and reporting now and then if there is something new."""
+    saved = reported = iwal.n_rows, iwal.n_answers
+    save_at = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    report_at = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+    for _ in steps:
+        now, counts = time.monotonic(), (iwal.n_rows, iwal.n_answers)
+        if state and counts != saved and now >= save_at:
+            iwal.save(state)
+            wait = max(_SECONDS_BETWEEN_SAVES, _WORK_PER_SAVE * (time.monotonic() - now))
+            saved, save_at = counts, now + wait
+        if counts != reported and now >= report_at:
+            _report(iwal, None, confidence)
+            reported, report_at = counts, now + _SECONDS_BETWEEN_REPORTS
 
 
 def _check_paths(
@@ -184,17 +207,20 @@ def _check_paths(
 
 @contextmanager
 def _stopping_gently(stopped: threading.Event) -> Iterator[None]:
-    """Let the block in hand be finished after Ctrl-C or `kill`. A second signal does not wait."""
+    """Finish the block in hand after Ctrl-C, `kill` or a hang-up. A second signal does not wait."""
 
     def handle(*_: object) -> None:
-        if is_signalled:
+        times.append(time.monotonic())
+        if times[-1] > times[0] + _ECHO:
             raise KeyboardInterrupt
-        is_signalled.append(True)
         stopped.set()
 
-    is_signalled: list[bool] = []
+    times: list[float] = []
     is_main = threading.current_thread() is threading.main_thread()
-    before = {x: signal.signal(x, handle) for x in (signal.SIGINT, signal.SIGTERM) if is_main}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+    before = {x: signal.signal(x, handle) for x in numbers if is_main}
     try:
         yield
     finally:
@@ -202,13 +228,11 @@ def _stopping_gently(stopped: threading.Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _report(iwal: "IWAL", state: Path | None, confidence: str, *, is_quiet: bool = False) -> None:
-    if state:
-        iwal.save(state)
-    if is_quiet:
-        return
+def _report(iwal: "IWAL", state: Path | None, confidence: str) -> None:
     n_unanswered = iwal.n_asked - iwal.n_answers
     unanswered = f", and {n_unanswered:,} of those have no answer" * bool(n_unanswered)
+    if n_expired := n_unanswered - len(iwal.waiting):
+        unanswered += f" (for the oldest {n_expired:,}, it is too late to give one)"
     say(
         f"Asked about {iwal.n_asked:,} of {words.count(iwal.n_rows, 'row')} "
         f"({percent(iwal.n_asked / iwal.n_rows, round)}){unanswered}.",

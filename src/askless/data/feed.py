@@ -45,7 +45,13 @@ _CHUNK = 2**21
 _LONGEST_WAIT = 2.0
 _HABIT = 3  # With so many short rows among its first, a file leaves out trailing empty cells.
 _JSON_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
-_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+class _Number(str):
+    """A number in JSON, as it was spelt."""
+
+
+_JSON = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
 
 
 class Mark(NamedTuple):
@@ -251,7 +257,7 @@ class Feed:
         cells = list(record.values())
         if list(record) != self.names:
             cells = [None if i is None else cells[i] for i in locate(list(record), self.names)]
-        return [x if type(x) is str else _json_text(x) for x in cells]
+        return [x if isinstance(x, str) else _json_text(x) for x in cells]
 
     def _tidy(self, rows: Sequence[tuple[int, Iterable[str]]]) -> Block:
         text = io.StringIO()
@@ -265,7 +271,7 @@ class _UnreadableError(Exception):
     """Some bytes are not in the encoding named."""
 
 
-def ahead(items: Iterator[T]) -> Iterator[T | None]:
+def ahead(items: Iterator[T]) -> Generator[T | None, None, None]:
     """Draw items in another thread, a few ahead. Yield None after each pause."""
     waiting: queue.Queue[Any] = queue.Queue(2)
     is_wanted = True
@@ -332,5 +338,16 @@ def _head(chunks: Iterator[bytes | None]) -> tuple[bytes, bool]:
 
 
 def _json_text(value: Any) -> str:
-    """Write a cell. Numbers were read as text, to keep their spelling, so a list's have quotes."""
-    return cell_text(value).replace('"', "") if isinstance(value, list) else cell_text(value)
+    with suppress(RecursionError):
+        if isinstance(value, list | dict):
+            return _nested(value)
+    return cell_text(value)
+
+
+def _nested(value: Any) -> str:
+    """Write JSON again, with its numbers as they were spelt."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_nested, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_nested(k)}: {_nested(x)}" for k, x in value.items()) + "}"
+    return value if type(value) is _Number else json.dumps(value, ensure_ascii=False)

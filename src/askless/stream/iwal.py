@@ -221,6 +221,8 @@ class IWAL:
         new_classes = set()
         for row_id, label in zip(row_ids, labels, strict=True):
             self._is_open(row_id, class_id := self._find(label), label)
+            if class_id == CANNOT_TELL:
+                continue
             if class_id is None:
                 new_classes.add(name := str(plain(label)))
             if told.setdefault(row_id, key := name if class_id is None else class_id) != key:

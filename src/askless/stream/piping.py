@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from askless.classes import UNSURE, is_blank
+from askless.classes import MAX_CLASSES, UNSURE, is_blank
 from askless.data.feed import Feed, Mark, ahead
 from askless.data.formulas import unescape
 from askless.data.pool import Pool
@@ -48,6 +48,11 @@ class Labels:
                 value = json.loads(block.written[i]).get(name)
                 label = value if isinstance(value, int | float) else label
             if not is_blank(label):
+                if len(self._classes) >= MAX_CLASSES and spelling(label) not in self._classes:
+                    raise InputError(
+                        f"{label!r} is one class more than the limit of {MAX_CLASSES:,}. "
+                        f"Check that {name!r} holds classes, not free text or measurements."
+                    )
                 self._typed[cell] = self._classes.setdefault(spelling(label), label)
         return self._typed.get(cell)
 
@@ -107,6 +112,7 @@ class Pipe:
     ignore: Sequence[str] = ()
     lenient: bool = False
     remembers: bool = False
+    is_torn: bool = field(default=False, init=False)  # Saving now would lose or repeat rows.
 
     def steps(self) -> Generator[None, None, None]:
         """Do the work, pausing wherever the stream may be saved or stopped."""
@@ -125,25 +131,44 @@ class Pipe:
                 raise InputError(f"There are no rows in {feed.name}. Check that it is the data.")
             return
         intake = self._intake(feed, pool := first_pool(feed, first, self.reading))
-        with ExitStack() as stack:
-            outlet = Outlet(
-                feed, self.output, appends=bool(stream.n_rows), decimal=pool.notation.decimal
-            )
-            stack.enter_context(closing(outlet))
+        next_id = stream.n_rows if self.remembers else None
+        outlet = Outlet(feed, self.output, next_id=next_id, decimal=pool.notation.decimal)
+        self._mark = mark if remembers else None
+        parts = ahead(self._parts(_below(chain([first], blocks), mark.n_rows), intake, outlet))
+        with closing(outlet), closing(parts):
             yield
-            parts = self._parts(_below(chain([first], blocks), mark.n_rows), intake)
-            for part in stack.enter_context(closing(ahead(parts))):  # type: ignore[type-var]
-                if late:
-                    late.collect(is_growing=True)
-                if part:
-                    block, rows = part
-                    decisions = stream.decide_many(rows, self._expert(block, feed))
-                    if remembers:
-                        stream.notes["read"] = mark = mark.after(block)
-                    outlet.write(block, decisions)
+            for part in parts:
+                try:
+                    if late:
+                        late.collect(is_growing=True)
+                finally:  # A bad answer must not cost the rows in hand: a pipe gives them once.
+                    if part:
+                        self._decide(*part, feed, outlet)
                 yield
         if late:
             late.collect(is_growing=False)
+
+    def _decide(self, block: Block, rows: Rows, feed: Feed, outlet: Outlet) -> None:
+        """Decide on all of a block and write it, even if one of its labels has a fault."""
+        truth, faults = self._truth, []
+        name, cells = ("", []) if truth is None else (feed.names[truth], block.cells([truth]))
+
+        def expert(i: int) -> Any:
+            try:
+                return self._labels(block, i, name, cells[i])
+            except InputError as error:
+                faults.append(f"Line {block.lines[i]} of {feed.name}: {error}")
+                return None
+
+        self.is_torn = True
+        decisions = self.stream.decide_many(rows, expert if cells else None)
+        if self._mark is not None:
+            self.stream.notes["read"] = self._mark = self._mark.after(block)
+        self.is_torn = isinstance(self.output, Path)  # A pipe's reader may leave when it likes.
+        outlet.write(block, decisions)
+        self.is_torn = False
+        if faults:
+            raise InputError(faults[0])
 
     def _intake(self, feed: Feed, pool: Pool) -> Intake:
         stream, names = self.stream, pool.names
@@ -171,18 +196,13 @@ class Pipe:
         return intake
 
     def _parts(
-        self, blocks: Iterator[Block | None], intake: Intake
+        self, blocks: Iterator[Block | None], intake: Intake, outlet: Outlet
     ) -> Iterator[tuple[Block, Rows]]:
-        for block in filter(None, blocks):
+        writable = chain.from_iterable(map(outlet.writable, filter(None, blocks)))
+        for block in filter(None, writable):
             size = len(block) if isinstance(self.stream.rule, Online) else _SLOW_ROWS
             for start in range(0, len(block), size):
                 yield from intake.read(block[start : start + size])
-
-    def _expert(self, block: Block, feed: Feed) -> Any:
-        if self._truth is None:
-            return None
-        cells, name = block.cells([self._truth]), feed.names[self._truth]
-        return lambda i: self._labels(block, i, name, cells[i])
 
 
 def sample_table(stream: IWAL) -> pa.Table:

@@ -4,7 +4,7 @@ import math
 import numbers
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -55,8 +55,7 @@ class Layout:
     @classmethod
     def of(cls, rows: Any) -> "Layout":
         """Look at a block that is not empty. A column is of the kind of its first filled cell."""
-        kind = _kind(rows)
-        first = rows if is_frame(rows) or sparse.issparse(rows) else next(iter(rows))
+        kind, first = _kind(rows := _named(rows)), _first(rows)
         if kind == "text":
             return cls(kind)
         width = first.shape[-1] if kind == "sparse" or is_frame(rows) else _width(first)
@@ -67,6 +66,10 @@ class Layout:
         names = list(first.columns if is_frame(rows) else first)
         numeric = [name for name in names if _holds_numbers(rows, name)]
         return cls(kind, 0, numeric, [name for name in names if name not in numeric])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the buffers of `read_one`, which in a copy would no longer share memory."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def n_numbers(self) -> int:
@@ -99,7 +102,7 @@ class Layout:
         """Check a whole block, so that a fault leaves the stream as it was."""
         if isinstance(rows, Rows):
             return rows
-        kind = _kind(rows)
+        kind = _kind(rows := _named(rows) if self.kind == "table" else rows)
         if kind == self.kind == "table":
             return self._read_table(rows)
         if kind == self.kind == "text" and all(isinstance(x, str) for x in rows):
@@ -219,8 +222,19 @@ def is_frame(rows: Any) -> bool:
     return hasattr(rows, "columns") and hasattr(rows, "shape")
 
 
+def _first(rows: Any) -> Any:
+    return rows if is_frame(rows) or sparse.issparse(rows) else next(iter(rows))
+
+
+def _named(rows: Any) -> Any:
+    """Turn rows that are pandas Series into dicts, so that their cells go by name, not by place."""
+    if not isinstance(rows, list):
+        return rows
+    return [x.to_dict() if hasattr(x, "to_dict") and not is_frame(x) else x for x in rows]
+
+
 def _kind(rows: Any) -> str:
-    first = rows if is_frame(rows) or sparse.issparse(rows) else next(iter(rows))
+    first = _first(rows)
     if is_frame(rows) or isinstance(first, Mapping):
         return "table"
     return "text" if isinstance(first, str) else "sparse" if sparse.issparse(first) else "dense"
