@@ -202,6 +202,14 @@ def test_a_csv_comes_back_cell_for_cell_with_its_decimal_comma(tmp_path):
     assert exported(first, "c.csv", ["=x", "y"]).read_bytes() == first.read_bytes()
 
 
+def test_a_workbooks_whole_numbers_gain_no_decimals(tmp_path):
+    export.write_sheet(tmp_path / "a.xlsx", Sheet(pa.table({"kg": [3, 1.5]})))
+
+    rows = read_csv(exported(tmp_path / "a.xlsx", "b.csv", ["x", "y"]))
+
+    assert [row[0] for row in rows] == ["kg", "3", "1.5"]
+
+
 def test_json_comes_back_with_its_spellings_types_and_gaps(tmp_path):
     lines = [
         '{"id": 12345678901234567890123, "x": 1.10, "y": "1", "more": {"a": [2.50]}}',

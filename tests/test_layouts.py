@@ -44,6 +44,9 @@ BODY = "a,1.5\nb,2\nc,4\n"
         (f"```\nname,kg\n{BODY}```", False),
         (f"name,kg\n,(net)\n{BODY}", True),
         (f"name,kg\n{BODY}Total,7.5\n", True),
+        (f"name,kg\n{BODY}Average,2.5\n", True),
+        (f"Orders of May\nname,kg\n{BODY}", True),
+        (f"Orders of May\n\nname,kg\n{BODY}", False),
         (f"name,kg\n{BODY}\nSumme:,7.5\n,\n", True),
         ('name, kg\n"a", "1.5"\n"b", "2"\n"c", "4"\n\x1a', False),
     ],
@@ -68,6 +71,16 @@ def test_what_surrounds_a_table_is_left_out(text, is_announced, caplog):
         "text,text,label\n\na,b,c\nd,e,f\n",
         "a,b,,\n1.5,2,3,4\n5,6,7,8\n5,6,7,9\n",
         "spam,text\nspam,win now\nham,hello\nspam,win\n",
+        "v1,v2,,,\nham,so late,,,\nspam,win,a,prize,\nham,hi,,,\nham,bye,,,\n",
+        "text,label,,\nlate,bad,,\nfine,good,,\n",
+        "text,\nlate,\nfine,\n",
+        "a,b\nND,inf\n1.5,2\n3,4\n",
+        "a,b\n12 kg,3 m\n1.5,2\n3,4\n",
+        f",kg\nz,unknown\n{BODY}",
+        f"name,kg\n{BODY * 3}Total,3\n",
+        f"word,count\n{BODY}mean,77\n",
+        "word,label\ncat,noun\nrun,verb\nsum,1\n",
+        "column,kind\nid,number\naskless_label,text\nbody,text\n",
     ],
 )
 def test_rows_that_only_resemble_such_things_are_kept(text, caplog):
@@ -80,6 +93,31 @@ def test_rows_that_only_resemble_such_things_are_kept(text, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize("cells_", [["Hello, how are you", "Fine, and you"], ["0,5", "12,25"]])
+def test_a_list_with_a_comma_in_every_row_keeps_its_header(cells_):
+    assert cells("\n".join(["text", *cells_])) == {"text": cells_}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,20,3\n4,5,6\n7,8,2\n",
+        "ok thanks,ham\nwin now,spam\nsee you,ham\nlate again,ham\n",
+        "the parcel came too late\nall is well\n",
+    ],
+)
+def test_a_header_that_could_be_a_row_is_announced(text, caplog):
+    n_rows = len(saved(text))
+
+    assert "line 1 was taken as the header, although" in caplog.text
+    assert len(saved(text, header=0)) == n_rows + 1
+
+
+@pytest.mark.parametrize("rows", ["a;950\nb;1.200\nSumme;2.150", "a;x\nb;y\nc;z\nTotal;3"])
+def test_totals_may_have_points_for_thousands_or_count_the_rows(rows):
+    assert len(saved(f"name;units\n{rows}")) == rows.count("\n")
+
+
 def test_notes_under_a_table_are_left_out_only_if_they_stand_apart():
     table = "name,kg,city\n" + "a,1,Lyon\nb,2,Bonn\n" * 4
 
@@ -88,9 +126,9 @@ def test_notes_under_a_table_are_left_out_only_if_they_stand_apart():
     assert len(saved(f"{table}c,,\n")) == 9
 
 
-@pytest.mark.parametrize(("last", "n_rows"), [(12, 8), (11, 9)])
+@pytest.mark.parametrize(("last", "n_rows"), [(18, 12), (17, 13)])
 def test_a_last_row_of_bare_sums_is_totals(last, n_rows):
-    rows = [["name", "kg"], *[["a", 1], ["b", 2]] * 4, ["", last]]
+    rows = [["name", "kg"], *[["a", 1], ["b", 2]] * 6, ["", last]]
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
@@ -177,7 +215,13 @@ def test_the_shapes_of_json(text):
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"), [("Посылка опаздывает", "cp1251"), ("荷物が届きません", "shift_jis")]
+    ("word", "encoding"),
+    [
+        ("Посылка опаздывает", "cp1251"),
+        ("荷物が届きません", "shift_jis"),
+        ("Przesyłka dotarła z opóźnieniem i proszę o zwrot pieniędzy", "cp1250"),
+        ("Kargo çok geç geldi ve teşekkürler değil", "cp1254"),
+    ],
 )
 def test_another_script_is_never_read_as_western(word, encoding):
     content = f"id,text\n1,{word}\n2,{word}\n".encode(encoding)
@@ -186,6 +230,13 @@ def test_another_script_is_never_read_as_western(word, encoding):
         saved(content)
     assert cells(content, encoding=encoding)["text"] == [word] * 2
     assert cells(content.decode(encoding), encoding=encoding)["text"] == [word] * 2
+
+
+def test_a_few_letters_that_may_not_be_western_are_announced(caplog):
+    assert cells("id,city\n1,Köln\n2,Besançon\n".encode("cp1252"))["city"] == ["Köln", "Besançon"]
+    assert not caplog.text
+    saved("id,city\n1,Łódź\n2,Radom\n".encode("cp1250"))
+    assert "may be Windows-1250" in caplog.text
 
 
 def test_an_accent_far_down_and_a_line_in_another_encoding():
@@ -257,6 +308,8 @@ def test_a_written_date_is_the_instant_that_was_written(moment, form, clock):
         (["12 kg", "3,5kg", "n/a"], [12, 3.5, np.nan]),
         (["1970-01-01T05:30:01+05:30", "1969-12-31 19:00:02-0500"], [1e6, 2e6]),
         (["12 kg", "3 lb"], None),
+        (["5k", "900"], None),
+        (["5k", "9k"], [5, 9]),
         (["1.2.10", "1.3.11"], None),
     ],
 )

@@ -335,3 +335,23 @@ def test_an_image_is_a_link_or_a_path_and_an_embedding_is_not_shown():
     assert [cell.value for cell in header[:2]] == ["photo", "askless_question"]
     assert row[0].value == "1.png"
     assert row[0].hyperlink.target.replace("\\", "/").endswith(f"{Path.cwd().name}/1.png")
+
+
+def test_tokens_do_not_give_away_which_hidden_predictions_are_equal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth = ["yes", "no", "no"] * 10
+    Path("a.csv").write_text("\n".join(["guess", *truth]))
+    ok("ask a.csv --predictions guess -n 12 -o q.csv")
+    header, *lines = Path("q.csv").read_text().splitlines()
+    rows = [int(line.split(",")[0]) - 1 for line in lines]
+    Path("q.csv").write_text(
+        "\n".join([header, *map(str.__add__, lines, (truth[i] for i in rows))])
+    )
+
+    ok("tell a.csv q.csv")
+    ok("export a.csv")
+
+    assert len({line.split(",")[1].split("-")[0] for line in lines}) == len(lines) > 2
+    exported = [line.split(",") for line in Path("a-labelled.csv").read_text().splitlines()[1:]]
+    assert {i for i, cells in enumerate(exported) if cells[2] == "expert"} == set(rows)
+    assert [cells[1] for cells in exported] == truth

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -17,12 +18,16 @@ from askless.data.reading import Reading
 from askless.data.tables import as_one_cell
 from askless.errors import InputError
 
+logger = logging.getLogger("askless")
+
 HEAD_BYTES = 2_000_000
 _ENCODING_BYTES = 200_000
 FENCE = re.compile(r"\s*(```|~~~)\w*\s*")
 _SEPARATORS = ",;\t|"
 _UTF8 = "utf-8-sig"
 _ENCODINGS = ("utf-16-le", "utf-16-be", "cp1252")
+_LATIN = ("cp1252", "cp1250", "cp1254", "cp1257")  # Western, Central European, Turkish, Baltic.
+_SURE = 0.1  # chardet's confidence in a sentence is above this, and in a few names below.
 _BLANK = Layout([""], 0, [])
 _CURE = "Save it as UTF-8, or name its encoding with --encoding (encoding= in askless.read)"
 
@@ -97,12 +102,25 @@ def encoding_of(content: bytes, name: str, reading: Reading) -> str:
         return reading.encoding
     sample = content[:_ENCODING_BYTES]
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or _UTF8
+    if "16" not in encoding:
+        _require_western(sample, name)
+    return encoding
+
+
+def _require_western(sample: bytes, name: str) -> None:
     # Western words have an accent here and there. Those of other scripts have nothing else.
     runs = list(map(len, re.findall(rb"[\x80-\xff]+", sample)))
-    if "16" not in encoding and sum(n for n in runs if n > 2) > sum(runs) / 2:
-        likeliest = chardet.detect(sample)["encoding"] or "cp1252"
+    is_latin = sum(n for n in runs if n > 2) <= sum(runs) / 2
+    # Turkish has the bytes of Icelandic's ý and þ, but none of its other accents.
+    letters = set(sample.decode("cp1252", "ignore"))
+    latin = _LATIN[1:] if letters & set("ýþ") and not letters & set("áíóú") else _LATIN
+    found = chardet.detect(sample, include_encodings=latin if is_latin else None)
+    likeliest = found["encoding"] or "cp1252"
+    if is_latin and sample.decode(likeliest, "replace") == sample.decode("cp1252", "replace"):
+        return
+    if not is_latin or found["confidence"] >= _SURE:
         raise InputError(f"{name} is neither Unicode nor Western. {_CURE}: perhaps {likeliest}.")
-    return encoding
+    logger.warning("%s is read as Windows-1252, but may be %s. %s.", name, likeliest, _CURE)
 
 
 def _is_utf8(content: bytes) -> bool:

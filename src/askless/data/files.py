@@ -1,6 +1,7 @@
 """Reading a data file, whose format follows its name, or a folder."""
 
 import gzip
+import logging
 import re
 import zipfile
 import zlib
@@ -19,6 +20,8 @@ from askless.data.reading import Reading
 from askless.data.sheet import Sheet as Sheet
 from askless.data.tables import ADDED, TEXT_COLUMN, is_text
 from askless.errors import InputError
+
+logger = logging.getLogger("askless")
 
 _FORMATS = {
     ".csv": "csv",
@@ -146,7 +149,12 @@ def _is_table(content: bytes, name: str, reading: Reading) -> bool:
     fit = sum(len(row) == len(dialect.names) for row in rows) / (len(rows) or 1)
     if dialect.is_list or dialect.separator == "\t":
         return not dialect.is_list and fit >= 0.5
-    return fit == 1 and len(rows) > 1 and not dialect.names[1].startswith(" ")
+    if is_table := fit == 1 and len(rows) > 1 and not dialect.names[1].startswith(" "):
+        logger.info(
+            "Reading %s as a table, split at %r. For a row a line, pass %s.",
+            *(name, dialect.separator, "--separator tab --header 0"),
+        )
+    return is_table
 
 
 def _read_lines(text: str, reading: Reading) -> Sheet:

@@ -140,7 +140,7 @@ def unusable(name: str, error: Exception) -> InputError:
 def do_without(model: Model, error: Exception, instead: str) -> None:
     logger.warning(
         "The encoder %s could not be loaded (%s), so %s alone. That may cost more answers; the "
-        "promise is not affected.",
+        "promise is not affected. A project keeps to that until its -cache folder is deleted.",
         model.source,
         _cause(error),
         instead,

@@ -32,6 +32,7 @@ _TIDYING = (
     (r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", r"-\1\2"),  # As accountants write negatives.
 )
 _UNIT = r"^(?P<amount>[\d.,' +-]*\d) ?(?P<unit>[a-zμ°ω][a-zμ/]{0,7}[23]?)$"
+_FACTORS = {"k", "m", "mn", "b", "bn"}
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,9 @@ def _readings(cells: pa.Array, counts: Ints, notation: Notation, name: str) -> I
     yield _amounts(cells, counts, notation.decimal, name)
     yield dates.read(cells, notation.day_first)
     parts = pc.extract_regex(cells, _UNIT)
-    if len(pc.struct_field(parts, "unit").drop_null().unique()) == 1:  # As in 12 kg and 9 kg.
+    units = set(pc.struct_field(parts, "unit").drop_null().unique().to_pylist())
+    is_factor = units <= _FACTORS and _matches(cells, r"[1-9][\d.,]*$").any()  # 5k beside 900.
+    if len(units) == 1 and not is_factor:  # As in 12 kg and 9 kg.
         amounts = pc.coalesce(pc.struct_field(parts, "amount"), cells)
         yield _amounts(amounts, counts, notation.decimal, name)
 

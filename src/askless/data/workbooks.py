@@ -53,11 +53,13 @@ def parse(content: bytes, name: str, reading: Reading) -> Sheet:
     values = [list(map(_value, cells[body])) for cells in columns.values()]
     mixed = {i: cells for i, cells in enumerate(values) if _is_mixed(cells)}
     arrays = [to_column([*map(cell_text, x)] if i in mixed else x) for i, x in enumerate(values)]
+    # Among fractions, a whole number is held as 3.0, and must not be exported so.
+    fractional = {i: x for i, x in enumerate(values) if pa.types.is_floating(arrays[i].type)}
     return Sheet(
         pa.table(arrays, names=found.names[: len(arrays)]),
         lines=lines[body],
         reading=replace(reading, sheet=title),
-        originals=lambda: mixed,
+        originals=lambda: mixed | fractional,
         styles=partial(_number_formats, content, title, lines[body][:100], list(columns)),
     )
 

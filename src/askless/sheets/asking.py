@@ -68,13 +68,13 @@ def _write(
     hidden = {name for name, known_as in names if known_as not in seen}
     shown = data.without(lambda name: name.startswith(OWN_PREFIX) or name in hidden)
     columns = _cells(shown.table, [subject.row for subject in subjects])
-    if not columns:  # The row's number is all that there is to know it by.
+    if is_bare := not columns:  # The row's number is all that there is to know it by.
         columns = [(f"{OWN_PREFIX}row", pa.array([subject.row + 1 for subject in subjects]))]
     others = [subject.other for subject in subjects]
     if has_pairs := any(other is not None for other in others):
         columns += [(_SECOND + name, cells) for name, cells in _cells(shown.table, others)]
         columns.append((ASKS, pa.array(asks)))
-    tokens = [register.token(subject, is_found=asks is None) for subject in subjects]
+    tokens = [register.token(x, is_found=asks is None, is_veiled=is_bare) for x in subjects]
     columns += [(QUESTION, pa.array(tokens)), (LABEL, pa.array([""] * len(subjects)))]
     table = pa.table([cells for _, cells in columns], names=[name for name, _ in columns])
 

@@ -8,6 +8,7 @@ search found. A comparison's token names both rows.
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from askless import events as ev
 from askless.catalogue import loosely
 from askless.classes import CANNOT_TELL, UNSURE
 from askless.comparisons import ANSWERS
-from askless.data.hashes import match, row_hashes
+from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import find_column, locate
 from askless.errors import InputError
@@ -73,9 +74,10 @@ class Register:
                 case ev.Named(label, value):
                     self._names[label].add(loosely(value))
 
-    def token(self, subject: Subject, *, is_found: bool = False) -> str:
+    def token(self, subject: Subject, *, is_found: bool = False, is_veiled: bool = False) -> str:
+        """`is_veiled` hides which rows are equal, where the expert may see none of their cells."""
         rows = [self._row_at[position] for position in subject if position is not None]
-        token = ("s" if is_found else "q") + "v".join(map(self._name, rows))
+        token = ("s" if is_found else "q") + "v".join(self._name(row, is_veiled) for row in rows)
         n_earlier = len(self._answers[self.question(subject)])
         return f"{token}-{n_earlier}" if n_earlier else token
 
@@ -95,21 +97,31 @@ class Register:
                 places[line] = subject, int(found[5] or 0)
         return places
 
-    def _name(self, row: int) -> str:
+    @cached_property
+    def _veiled(self) -> np.ndarray:
+        """A hash for each row, of its own hash and its place among identical rows."""
+        nth = np.empty_like(self._hashes)
+        nth[self._by_hash] = np.arange(len(nth)) - np.searchsorted(self._sorted, self._sorted)
+        return digests(map(bytes, np.c_[self._hashes, nth].astype("<u8")))
+
+    def _name(self, row: int, is_veiled: bool) -> str:
+        if is_veiled:
+            return f"{self._veiled[row]:016x}-1"
         twins = self._rows_with(self._hashes[row])
         return f"{self._hashes[row]:016x}-{np.searchsorted(twins, row) + 1}"
 
     def _position(self, digits: str, nth: str) -> int | None:
-        twins = self._rows_with(_digest(digits))
+        if not len(twins := self._rows_with(_digest(digits))):
+            twins = np.flatnonzero(self._veiled == _digest(digits))
         return int(self._order[twins[int(nth) - 1]]) if int(nth) <= len(twins) else None
 
-    def _by_id(self, digests: dict[int, np.uint64], sheet: pa.Table) -> dict[int, int]:
+    def _by_id(self, lost: dict[int, np.uint64], sheet: pa.Table) -> dict[int, int]:
         """Find edited rows by the sheet's ids, if this very project once had them as they were."""
         pool, name = self._job.pool, self._job.opened.choices.id_column
-        if not digests or name is None or (column := locate(sheet.column_names, [name])[0]) is None:
+        if not lost or name is None or (column := locate(sheet.column_names, [name])[0]) is None:
             return {}
         earlier = np.concatenate([self._hashes, *self._job.opened.earlier_hashes()])
-        lines = np.array([*digests])[np.isin([*digests.values()], earlier)]
+        lines = np.array([*lost])[np.isin([*lost.values()], earlier)]
         wanted = row_hashes(Pool(sheet.take(lines)), [column])
         positions = match(wanted, row_hashes(pool, [find_column(pool.names, name)]))
         return {x: at for x, at in zip(lines.tolist(), positions.tolist(), strict=True) if at >= 0}
