@@ -57,10 +57,9 @@ def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | 
     audit, rng = audit.hoping(HOPE), choosing.generator(log, log.n_issued)
     total = log.cost + audit.plan.cost
     at_best = _best_use(log, verdicts, audit, belief.labels, 1, rng)
-    # A pivot that is the lowest of m positives misreads about 1/m of them. This balances that.
-    n_to_check = max(_MIN_CHECKS, math.ceil(2 * math.sqrt(at_best.n_rows))) - verdicts.n_checks
+    n_to_check = _n_checks(at_best.n_rows, audit.aim) - verdicts.n_checks
     if n_to_check > 0:
-        is_promising = at_best.saving > 2 * cost * n_to_check + _MIN_SAVING * total
+        is_promising = at_best.saving > cost * n_to_check + _MIN_SAVING * total
         return _check(log, tools, belief, verdicts, n_to_check) if is_promising else None
 
     at_worst = _best_use(log, verdicts, audit, belief.labels, -1, rng)
@@ -74,6 +73,15 @@ def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | 
     if at_best.saving > 5 * _MIN_SAVING * total and cost * verdicts.n_checks < _MAX_TRIAL * total:
         return _check(log, tools, belief, verdicts, verdicts.n_checks)
     return None
+
+
+def _n_checks(n_rows: int, allowed: float) -> int:
+    """A pivot found by n checks misreads about 1/n of the rows that are compared with it.
+
+    Balance those errors against the checks, and keep them well within the errors allowed.
+    """
+    within_allowed = min(5 * n_rows / (allowed + 1), n_rows / 4)
+    return math.ceil(max(_MIN_CHECKS, 2 * math.sqrt(n_rows), within_allowed))
 
 
 def _check(log: Log, tools: Tools, belief: Belief, verdicts: Verdicts, n: int) -> Course:

@@ -74,13 +74,9 @@ def _inscribe(normals: Floats, give: float) -> tuple[Floats, Floats]:
 
 @functools.cache
 def _compiled() -> Callable[..., Floats]:
-    import numba
+    from askless.compiled import compiled
 
-    try:
-        walk: Callable[..., Floats] = numba.njit(_walk, cache=True, error_model="numpy")
-    except RuntimeError:  # There is nowhere to write the cache.
-        walk = numba.njit(_walk, error_model="numpy")
-    return walk
+    return compiled(_walk)
 
 
 def _walk(rule: Floats, gaps: Floats, axes: Floats, rates: Floats, uniforms: Floats) -> Floats:

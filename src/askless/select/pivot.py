@@ -20,6 +20,7 @@ _N_VERDICTS = 4  # Those of `Verdict`, and "cannot tell" last.
 _IMAGINED = np.array([0.1, 0.1, 0.05, 0.05])
 _LEAST_PRIOR = 0.1  # Rows are compared because they are in doubt, whatever the model says.
 _PIVOT_MOVES = 2
+_BENEFIT_OF_DOUBT = 3  # Right verdicts that a hopeful reading imagines, so that checks begin.
 _RELIABLE = 9  # A verdict that shifts the odds this much teaches the model as a label would.
 _ANSWERED = np.dtype([("row", np.intp), ("pivot", np.intp), ("verdict", np.intp), ("prior", float)])
 
@@ -58,9 +59,11 @@ class Verdicts:
         """
         counts = self._counts + _IMAGINED
         if hope > 0:
+            counts[0, Verdict.SECOND] += _BENEFIT_OF_DOUBT
             counts[1] = counts[0, [Verdict.FIRST, Verdict.SECOND, 2, 3]]
         mistakes = [0, 1], [Verdict.FIRST, Verdict.SECOND]
-        counts[mistakes] = np.maximum(counts[mistakes] - hope * np.sqrt(counts[mistakes]), 0.01)
+        spread = np.sqrt(counts[mistakes] + 0.5 * (hope < 0))
+        counts[mistakes] = np.maximum(counts[mistakes] - hope * spread, 0.01)
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     @property
@@ -141,8 +144,8 @@ class Verdicts:
         verdicts = negative, positive[len(positive) // 2 :]
         counts = np.array([np.bincount(some, minlength=_N_VERDICTS) for some in verdicts], float)
         # Even with no noise, a few of the later positives come out lowest, and lower the pivot.
-        if not counts[0, Verdict.FIRST]:
-            counts[1, Verdict.SECOND] = max(counts[1, Verdict.SECOND] - _PIVOT_MOVES, 0.2)
+        if not counts[0, Verdict.FIRST] and counts[1, Verdict.SECOND] <= _PIVOT_MOVES:
+            counts[1, Verdict.SECOND] = 0.2
         return counts
 
     def _shifts(self, read: np.ndarray) -> Floats:
