@@ -19,7 +19,10 @@ def run_examples(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/exact.md"])
+GUIDES = ["python", "exact", "predictions", "recall", "comparisons", "measuring", "media"]
+
+
+@pytest.mark.parametrize("name", ["README.md", *(f"docs/{guide}.md" for guide in GUIDES)])
 def test_the_python_examples_run_and_end_with_a_certificate(name, run_examples):
     assert run_examples(name)["result"].certificate.verify()
 
