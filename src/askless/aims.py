@@ -22,7 +22,7 @@ from askless.select.pivot import Verdicts
 from askless.targets import default_max_error
 
 _CAUTION = 0.5  # Abstaining aims at every row only if that is in reach at this much more risk.
-# With no model to teach, a row may as well be asked outright after the draws have shown the need.
+# Where no label can improve, a row may as well be asked outright after draws have shown the need.
 _PATIENCE = 0.15
 
 
@@ -132,7 +132,7 @@ class Aims:
             risk = np.where(is_delivered, float(kappa) * (1 - member), member)
             return risk, _standing(log, evidence, evidence.found, allowed)
 
-        return Prospect(assess, self._n_affordable, self._patience, label)
+        return Prospect(assess, self._n_affordable, _PATIENCE, label)
 
     @cached_property
     def _sightings(self) -> Calibration:

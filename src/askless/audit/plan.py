@@ -108,7 +108,10 @@ class Outlook:
         best = Plan(cost[sharpness, group], self._n_outright[group], self._sharpness[sharpness])
         # Asking all but the allowed number of rows needs no luck.
         n_certain = max(self._n_rows - int(allowed), 1)
-        return best if best.cost < n_certain else Plan(n_certain, n_certain, best.sharpness)
+        if best.cost < n_certain:
+            return best
+        # Draws get there no later, and may have luck on the way.
+        return Plan(n_certain, 0 if patience else n_certain, best.sharpness)
 
     def lowest_allowed(self, n_answers: int) -> float:
         """Return the fewest wrong labels that `n_answers` more answers are expected to show."""
