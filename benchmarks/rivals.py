@@ -128,15 +128,21 @@ def screen(
     words = TfidfVectorizer(sublinear_tf=True).fit_transform(texts)
     model = LinearSVC(class_weight="balanced", random_state=seed)
     order = known
+
+    def stops(n: int) -> bool:
+        return _recall_is_shown(is_member[order[:n]], len(texts), recall)
+
     while len(order) < len(texts):
         with warnings.catch_warnings(action="ignore"):
             scores = model.fit(words[order], is_member[order]).decision_function(words)
         scores[order] = -np.inf
         n_before, n_more = len(order), min(1 + len(order) // 50, len(texts) - len(order))
         order = np.append(order, np.argsort(-scores)[:n_more])
-        for n in range(n_before + 1, len(order) + 1):
-            if _recall_is_shown(is_member[order[:n]], len(texts), recall):
-                return order[:n]
+
+        # Between two members the evidence only grows, so it is first looked at just before each.
+        found = n_before + np.flatnonzero(is_member[order[n_before:]])
+        for end in filter(stops, [*found[~is_member[order[found - 1]]], len(order)]):
+            return order[: next(filter(stops, range(n_before, end + 1)))]
     return order
 
 
