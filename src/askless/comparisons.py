@@ -1,6 +1,8 @@
 """The answers to "which of these two rows leans further toward this class?"."""
 
 import enum
+import math
+import numbers
 from typing import Any, Final
 
 import numpy as np
@@ -40,6 +42,13 @@ ANSWERS: dict[int, Any] = {
 
 def is_comparison(question: int) -> bool:
     return question >= FIRST_COMPARISON
+
+
+def require_cost(cost: float | None) -> None:
+    if cost is not None and not (isinstance(cost, numbers.Real) and 0 < cost < math.inf):
+        raise InputError(
+            f"The cost of a comparison is {cost!r}. Give a number above 0; a label costs 1."
+        )
 
 
 def verdict_for(answer: object) -> int:

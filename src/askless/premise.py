@@ -1,6 +1,5 @@
 """Exact mode's premise, that the rule is linear: how it is stated, and where it stands in a log."""
 
-import math
 import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from askless.comparisons import require_cost
 from askless.errors import InputError, suggest
 from askless.log import Log
 from askless.shares import percent
@@ -43,11 +43,8 @@ class Exact:
         if self.method not in METHODS:
             cure = suggest(str(self.method), METHODS)
             raise InputError(f"There is no method {self.method!r}. {cure}")
-        cost, noise = self.compare_cost, self.noise
-        if cost is not None and not (isinstance(cost, numbers.Real) and 0 < cost < math.inf):
-            raise InputError(
-                f"The cost of a comparison is {cost!r}. Give a number above 0; a label costs 1."
-            )
+        require_cost(self.compare_cost)
+        noise = self.noise
         if not (isinstance(noise, numbers.Real) and 0 <= noise < 0.5):
             raise InputError(f"noise is {noise!r}. Give a share from 0 to below 0.5, like 0.1.")
         if self.method == "rounds" and noise:

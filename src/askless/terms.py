@@ -1,7 +1,6 @@
 """What the user asks of a job: checked before anything is stored, and then written to its log."""
 
 import math
-import numbers
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -10,6 +9,7 @@ from typing import Any
 from askless import events as ev
 from askless.catalogue import id_for, loosely
 from askless.classes import plain
+from askless.comparisons import require_cost
 from askless.errors import InputError, suggest
 from askless.log import ABSTAINING_BUDGET, Log
 from askless.premise import Exact
@@ -36,11 +36,7 @@ class Terms:
     has_predictions: bool = False
 
     def __post_init__(self) -> None:
-        cost = self.compare_cost
-        if cost is not None and not (isinstance(cost, numbers.Real) and 0 < cost < math.inf):
-            raise InputError(
-                f"The cost of a comparison is {cost!r}. Give a number above 0; a label costs 1."
-            )
+        require_cost(self.compare_cost)
         if self.exact is not None and not isinstance(self.exact, Exact):
             raise InputError(
                 f"exact is {self.exact!r}. Pass askless.exact.Exact(), with any settings."
