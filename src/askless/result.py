@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,11 @@ from askless.audit.certificate import Certificate, promise
 from askless.audit.evidence import Evidence
 from askless.audit.intervals import Interval
 from askless.classes import CANNOT_TELL
+from askless.data import export
 from askless.data.featurizer import Featurizer
+from askless.data.images import CHECKSUM
 from askless.data.pool import Pool, load
+from askless.data.sheet import Sheet
 from askless.errors import AsklessError, InputError
 from askless.log import Log
 from askless.models.learner import Blend
@@ -259,6 +263,13 @@ def deliver(job: Job, stopped: Stop) -> Result:
         model=Model(job),
         job=job,
     )
+
+
+def write_result(path: Path, sheet: Sheet, result: Result) -> None:
+    """Write a job's labels, with the checksums by which its project knows any images."""
+    pool = result.job.pool
+    extra = {CHECKSUM: pool.cells.column(CHECKSUM)} if CHECKSUM in pool.names else {}
+    export.write(path, sheet, result.labels, result.source, result.confidence, extra)
 
 
 def _by_the_rule(job: Job) -> tuple[Ints, Floats, Mask]:

@@ -102,13 +102,14 @@ def export(
 
 
 def write_export(work: Work, output: Path | None = None) -> list[str]:
-    from askless.data import export, files
+    from askless.data import files
+    from askless.result import write_result
     from askless.sheets import refuse_to_overwrite
 
     output = output or files.named_after(work.file, "labelled")
     refuse_to_overwrite(work.labeler, destination(output, work.file, work.project))
     result = work.labeler.result()
-    export.write_result(output, work.sheet, result)
+    write_result(output, work.sheet, result)
     sources = {
         "expert": "from the expert",
         "proved": "proved",

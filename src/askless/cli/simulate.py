@@ -124,9 +124,9 @@ def _run(
     match_case: bool = False,
 ) -> None:
     from askless import Labeler, finish
-    from askless.data import export
     from askless.data.pool import load
     from askless.data.tables import find_column
+    from askless.result import write_result
     from askless.simulation import Scores, Truth, commonest_first, refuse_as_features
 
     started, pool = time.perf_counter(), load(sheet)
@@ -164,7 +164,7 @@ def _run(
         result = finish(labeler, truth, on_progress, compare=compare)
     if output is not None:
         with progress_bar("Writing the labels"):
-            export.write_result(output, sheet, result)
+            write_result(output, sheet, result)
 
     outcome = _outcome(result, truth.count_wrong(result), output, time.perf_counter() - started)
     progress = labeler.progress

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +21,10 @@ from askless.data import records, ris, xlsx
 from askless.data.files import format_of
 from askless.data.formulas import escape as escape
 from askless.data.formulas import unescape as unescape
-from askless.data.images import CHECKSUM
 from askless.data.sheet import Sheet
 from askless.data.tables import ADDED as ADDED
 from askless.data.tables import as_text, to_column, with_distinct_names
 from askless.errors import InputError
-
-if TYPE_CHECKING:
-    from askless.result import Result
 
 
 def check_destination(path: Path, *, source: Path | None = None) -> None:
@@ -49,14 +45,6 @@ def check_writable(path: Path, precious: Mapping[str, Path]) -> None:
         raise InputError(f"There is no folder {str(path.parent)!r}. Make it, or write elsewhere.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"You may not write in {str(path.parent)!r}. Choose another folder.")
-
-
-def write_result(path: Path, sheet: Sheet, result: "Result") -> None:
-    """Write a job's labels, with the checksums by which its project knows any images."""
-    pool, extra = result.job.pool, {}
-    if CHECKSUM in pool.names:
-        extra[CHECKSUM] = pool.cells.column(CHECKSUM)
-    write(path, sheet, result.labels, result.source, result.confidence, extra)
 
 
 def write(

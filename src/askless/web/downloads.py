@@ -9,7 +9,7 @@ from starlette.responses import FileResponse, Response
 
 from askless.data import export
 from askless.data.files import Sheet, named_after
-from askless.result import Result
+from askless.result import Result, write_result
 
 
 def kinds(sheet: Sheet) -> list[str]:
@@ -27,7 +27,7 @@ def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:
                 draft.write(report.render(result, file.name).encode())
         else:
             path = folder / named_after(file, f"labelled.{kind}").name
-            export.write_result(path, sheet, result)
+            write_result(path, sheet, result)
     except BaseException:
         shutil.rmtree(folder)
         raise
