@@ -8,7 +8,7 @@ demo: .venv/.installed
 
 # The page's tests use the Chromium on PATH, or install Playwright's. With neither, they fail.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
