@@ -92,7 +92,9 @@ def measure(make_columns, page, folder, args):
     env = os.environ | (offline if args.no_encoder else {})
     print(f"{make_columns.__name__}, {args.rows:,} rows", flush=True)
 
-    with label_command(file, *options, env=env) as (_, link):
+    # The made-up words would be taken for another language, whose encoder is slower.
+    encoder = "none" if args.no_encoder else "english"
+    with label_command(file, *options, "--encoder", encoder, env=env) as (_, link):
         page.goto(link)
         checks = [press_keys(page, truth, args.keys, "from the start")]
         answer_until(link, truth, args.answers)

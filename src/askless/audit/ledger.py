@@ -86,10 +86,6 @@ def bound(log: Log, confidence: Fraction, n_questions: int | None = None) -> Fra
     return evidence.bound(confidence)
 
 
-def shown_bound(log: Log, confidence: Fraction) -> Fraction:
-    return bound(log, confidence, n_shown(log))
-
-
 def n_shown(log: Log) -> int:
     """Return the audit's questions in whole steps, so that no figure shows one answer's fate."""
     return max(0, log.n_answered - log.n_before_audit) // STEP * STEP
