@@ -14,7 +14,7 @@ from askless.audit.prospect import Prospect
 from askless.audit.recall import RecallEvidence, false_member_loss
 from askless.audit.risk import LEAST_DOUBT, Calibration
 from askless.classes import NO_ANSWER
-from askless.events import Frozen, Kind
+from askless.events import AUDITING, Frozen, Kind
 from askless.log import Log
 from askless.models.belief import Belief
 from askless.select import screening
@@ -146,7 +146,7 @@ class Aims:
 
     def _recency(self, n_compared: int = 0) -> Floats:
         """A prediction says less about today's model the more that model has been taught since."""
-        is_audit = np.isin(self._log.questions["kind"], [Kind.DRAW, Kind.OUTRIGHT])
+        is_audit = np.isin(self._log.questions["kind"], AUDITING)
         taught = np.cumsum(np.append(~is_audit, np.ones(n_compared)))
         weight = (taught / taught.max(initial=1)) ** 2
         weight[: len(is_audit)][is_audit & (taught[: len(is_audit)] == (~is_audit).sum())] = 1

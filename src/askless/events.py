@@ -22,6 +22,9 @@ class Kind(IntEnum):
     CARRIED = 5  # Answered in an earlier version of the same data.
 
 
+AUDITING = Kind.DRAW, Kind.OUTRIGHT
+
+
 @dataclass(frozen=True, slots=True)
 class Asked:
     """A question was issued. Its id is its place among the questions; a row is asked only once."""

@@ -14,7 +14,7 @@ from askless.arrays import Ints
 from askless.audit.forecast import Forecast
 from askless.audit.prospect import HOPE, Prospect
 from askless.course import Course
-from askless.events import Kind
+from askless.events import AUDITING
 from askless.log import Log
 from askless.models.belief import Belief
 from askless.select.lesson import COVERAGE_START
@@ -29,7 +29,6 @@ _GROWTH_WHILE_AUDITING = 0.3
 _GROWTH_WHILE_SEEKING = 3
 # An audit is given up only for one that is forecast to cost less than this share of what is left.
 _REFREEZE_BELOW = 0.7
-_AUDITING = Kind.DRAW, Kind.OUTRIGHT
 
 
 class Steering:
@@ -96,7 +95,7 @@ class Steering:
         """Return the share by which the answers must grow for the model to be fitted again."""
         if not self._has_features:
             return _GROWTH_WITHOUT_FEATURES
-        if log.questions["kind"][-1] not in _AUDITING:
+        if log.questions["kind"][-1] not in AUDITING:
             return _GROWTH_WHILE_TEACHING
         if log.target.limits_error or self._belief is None:
             return _GROWTH_WHILE_AUDITING
@@ -178,5 +177,5 @@ def _froze_too_soon(log: Log, audit: Prospect) -> bool:
 
     Teaching on then costs little by comparison, and may give labels worth freezing instead.
     """
-    n_taught = np.count_nonzero(~np.isin(log.questions["kind"], _AUDITING)) + log.n_comparisons
+    n_taught = np.count_nonzero(~np.isin(log.questions["kind"], AUDITING)) + log.n_comparisons
     return bool(audit.is_error and not log.target.abstain and audit.plan.n_outright > n_taught)
