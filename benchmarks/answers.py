@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import gmean
 
-from askless.events import Kind
+from askless.log.events import Kind
 from benchmarks import rivals, sets
 
 HEADER = "set | target | answers | teaching | outright | draws | true error"

@@ -54,7 +54,7 @@ def start(
 ) -> askless.Labeler:
     """Features depend on neither seed nor target, so one lot serves every run."""
     labeler = askless.Labeler(table, max_error=target, random_state=seed, **more)
-    with mock.patch("askless.workshop.Featurizer", return_value=featurizer):
+    with mock.patch("askless.steering.workshop.Featurizer", return_value=featurizer):
         labeler.job().workshop.tools()
     return labeler
 

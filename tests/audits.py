@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.events import Answered, Asked, Frozen, Kind, Named, Planned, Targeted
 from askless.log import Log
+from askless.log.events import Answered, Asked, Frozen, Kind, Named, Planned, Targeted
 
 SHARE = Fraction(9, 10)
 

@@ -4,7 +4,7 @@ import pytest
 
 import askless
 from askless import InputError, Labeler
-from askless.classes import MAX_CLASSES
+from askless.log.classes import MAX_CLASSES
 from tests.pools import blobs
 
 

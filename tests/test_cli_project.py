@@ -9,7 +9,7 @@ import pytest
 
 from askless import Labeler
 from askless.data import files
-from askless.workshop import Workshop
+from askless.steering.workshop import Workshop
 from tests.commands import answers, ok, read, reopen, run, snapshot, status, write_parts
 from tests.pools import answer
 

@@ -6,8 +6,8 @@ import pytest
 import askless
 from askless import TIE, UNSURE, InputError, Labeler
 from askless.audit import ledger
-from askless.events import Kind
 from askless.log import Log
+from askless.log.events import Kind
 from askless.project.verify import verify
 
 N_ROWS = 250

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import askless
-from askless import InputError, Labeler, questions
-from askless.advice import advice, standing
-from askless.steering import Steering
+from askless import InputError, Labeler
+from askless.job import questions
+from askless.job.advice import advice, standing
+from askless.steering.deciding import Steering
 from tests.pools import answer, blobs, teach_until_frozen
 
 

@@ -16,9 +16,9 @@ from scipy import stats
 import askless
 from askless.audit import draws, ledger
 from askless.audit.evidence import DRAW, Evidence
-from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.events import Answered, Asked, Frozen, Kind, Merged, Named, Planned
 from askless.log import Log
+from askless.log.classes import CANNOT_TELL, NO_ANSWER
+from askless.log.events import Answered, Asked, Frozen, Kind, Merged, Named, Planned
 from tests.pools import blobs
 
 LEVEL = Fraction(19, 20)

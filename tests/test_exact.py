@@ -15,14 +15,14 @@ from scipy.optimize import linprog
 
 import askless
 from askless import TIE, UNSURE, ExpertError, InputError, Labeler, exact, finish
-from askless import events as ev
 from askless.data.pool import Pool
 from askless.exact import Exact
+from askless.log import events as ev
 from askless.project import codec
 from askless.project.store import FORMAT_VERSION
 from askless.project.verify import verify
 from askless.simulation import Scores
-from askless.workshop import Workshop
+from askless.steering.workshop import Workshop
 from tests.pools import Rule
 
 CHEAP = Exact(compare_cost=0.2, positive=1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src" / "askless"
-ALLOWED_UP = {("result.py", "report/")}  # A notebook's view of a result.
+ALLOWED_UP = {("job/", "report/")}  # A notebook's view of a result.
 
 
 def layers():

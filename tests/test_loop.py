@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import askless
-from askless import UNSURE, InputError, Labeler, steering
+from askless import UNSURE, InputError, Labeler
 from askless.log import Log
 from askless.models.learner import Learner
+from askless.steering import deciding as steering
 from tests.pools import answer, blobs, teach_until_frozen, tickets
 
 

@@ -13,8 +13,8 @@ from askless import Certificate, Labeler
 from askless.audit import intervals, ledger, subsets
 from askless.audit.evidence import log_wealth
 from askless.audit.plan import BOOST
-from askless.classes import CANNOT_TELL
-from askless.events import N_TIERS, Answered, Asked, Kind, Merged, Planned
+from askless.log.classes import CANNOT_TELL
+from askless.log.events import N_TIERS, Answered, Asked, Kind, Merged, Planned
 from askless.project.verify import verify
 from tests.audits import SHARE, audit, delivered, draw, every_audit, exact_rules_out
 from tests.pools import answer, blobs, teach_until_frozen

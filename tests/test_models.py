@@ -10,12 +10,13 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_moons
 
 import askless
-from askless import Labeler, steering
+from askless import Labeler
 from askless.data.blocks import unit_rows
 from askless.data.features import spread
 from askless.models import graph, kernel, members, relevance
 from askless.models.stacking import stack
 from askless.select.batch import best_rows, herd
+from askless.steering import deciding as steering
 from tests.pools import answer, blobs
 
 

@@ -11,8 +11,8 @@ from askless import Certificate, InputError, Labeler
 from askless.audit import ledger
 from askless.audit.evidence import LOSS, log_wealth
 from askless.audit.recall import RecallEvidence
-from askless.classes import CANNOT_TELL
-from askless.events import Answered, Asked, Kind, Merged
+from askless.log.classes import CANNOT_TELL
+from askless.log.events import Answered, Asked, Kind, Merged
 from askless.project.verify import verify
 from tests.audits import SHARE, audit, delivered, draw, every_audit, exact_rules_out
 from tests.pools import answer, teach_until_frozen

@@ -10,9 +10,9 @@ import pytest
 
 import askless
 from askless import UNSURE, Labeler
+from askless.job.result import Stop, deliver
 from askless.report import figures, render
 from askless.report.summary import summarise
-from askless.result import Stop, deliver
 from askless.shares import percent
 from tests.pools import answer, blobs, teach_until_frozen, tickets
 

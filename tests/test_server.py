@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from askless import InputError, Labeler, questions
+from askless import InputError, Labeler
 from askless.data import files
+from askless.job import questions
 from askless.project.store import Store
 from askless.web import serve
 from askless.web.door import Door

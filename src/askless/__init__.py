@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from askless import exact, stream
     from askless.audit.certificate import Certificate
-    from askless.classes import UNSURE
-    from askless.comparisons import TIE
     from askless.data.entry import Sheet, read
     from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
     from askless.estimators.cotraining import CoTrainingClassifier
     from askless.estimators.hybrid import HybridClassifier
+    from askless.job.progress import Progress
+    from askless.job.questions import Question
+    from askless.job.result import Model, Result
     from askless.labeler import Labeler
-    from askless.progress import Progress
-    from askless.questions import Question
-    from askless.result import Model, Result
+    from askless.log.classes import UNSURE
+    from askless.log.comparisons import TIE
     from askless.runner import ExpertError, finish, label
 
 __version__ = "0.1.0"
@@ -46,11 +46,11 @@ __all__ = [
 # Names load on first use, so that `askless --help` imports no numerical library.
 _MODULES = (
     "errors",
-    "classes",
-    "comparisons",
+    "log.classes",
+    "log.comparisons",
     "data.entry",
     "audit.certificate",
-    "result",
+    "job.result",
     "labeler",
     "runner",
 )

@@ -6,27 +6,27 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
-from askless import events as ev
-from askless import options
-from askless.catalogue import Catalogue, id_for
-from askless.classes import NO_ANSWER
 from askless.data import hub, images
 from askless.data.columns import Columns, Names, Role, listed, wishes
-from askless.data.encoder import OnProgress
+from askless.data.pool import OnProgress
 from askless.errors import InputError
-from askless.goal import Goal
-from askless.options import Known, RandomState
-from askless.pacing import BackgroundPacer, Pacer
-from askless.premise import Exact
-from askless.progress import Gauge, Progress, exact_progress
+from askless.job import options
+from askless.job.goal import Goal
+from askless.job.options import Known, RandomState
+from askless.job.progress import Gauge, Progress, exact_progress
+from askless.job.questions import Holds, Question, Questions, Record, encode, sign
+from askless.job.result import Job, Result, Stop, deliver
+from askless.job.starting import PathLike, Start
+from askless.job.terms import Terms
+from askless.log import events as ev
+from askless.log.classes import NO_ANSWER
+from askless.log.premise import Exact
+from askless.project.catalogue import Catalogue, id_for
 from askless.project.opening import Choices
-from askless.proving import Prover
-from askless.questions import Holds, Question, Questions, Record, encode, sign
-from askless.result import Job, Result, Stop, deliver
 from askless.shares import Share
-from askless.starting import PathLike, Start
-from askless.terms import Terms
-from askless.workshop import Workshop
+from askless.steering.pacing import BackgroundPacer, Pacer
+from askless.steering.proving import Prover
+from askless.steering.workshop import Workshop
 
 logger = logging.getLogger("askless")
 

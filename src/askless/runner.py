@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from askless.classes import plain
 from askless.data.columns import Names
-from askless.data.encoder import OnProgress
+from askless.data.pool import OnProgress
 from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
+from askless.job.options import Known, RandomState
+from askless.job.questions import Question
+from askless.job.result import Result, Stop
+from askless.job.starting import PathLike
 from askless.labeler import Labeler
-from askless.options import Known, RandomState
-from askless.questions import Question
-from askless.result import Result, Stop
+from askless.log.classes import plain
 from askless.shares import Share
-from askless.starting import PathLike
 
 Expert = Callable[[int], Any]
 Compare = Callable[[int, int], Any]

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
-from askless.classes import CANNOT_TELL, MAX_CLASSES, UNSURE, Classes, is_blank, plain
-from askless.comparisons import TIE
 from askless.data.columns import listed
 from askless.data.pool import Pool
 from askless.data.tables import find_column, spelling
 from askless.errors import InputError, suggest
-from askless.result import Result
+from askless.job.result import Result
+from askless.log.classes import CANNOT_TELL, MAX_CLASSES, UNSURE, Classes, is_blank, plain
+from askless.log.comparisons import TIE
 
 logger = logging.getLogger("askless")
 

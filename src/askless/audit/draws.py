@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from askless.arrays import Mask
-from askless.events import Planned
 from askless.log import Log
+from askless.log.events import Planned
 
 
 def share_of_delta(audit: int) -> Fraction:

@@ -15,8 +15,8 @@ import numpy as np
 from askless.arrays import Floats, Ints
 from askless.audit.evidence import least, rules_out
 from askless.audit.tally import Tally, share_of_delta, tally, unanswered_labels
-from askless.classes import NO_ANSWER
 from askless.log import Log
+from askless.log.classes import NO_ANSWER
 from askless.shares import percent
 
 # Of some questions and their rows' frozen labels: the least and the most that each loss may be.

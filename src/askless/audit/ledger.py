@@ -10,9 +10,9 @@ from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
 from askless.audit.recall import RecallEvidence, false_member_loss
 from askless.audit.tally import answers, is_wrong, share_of_delta, tally, unanswered_labels
-from askless.classes import NO_ANSWER
 from askless.log import Log
-from askless.targets import default_max_error
+from askless.log.classes import NO_ANSWER
+from askless.log.targets import default_max_error
 
 STEP = 10
 

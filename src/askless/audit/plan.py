@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askless.arrays import Floats, Ints
-from askless.events import Planned
+from askless.log.events import Planned
 
 # Staking more lets one wrong label among the surest rows undo an audit.
 MAX_STAKE = 0.9

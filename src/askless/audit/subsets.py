@@ -21,9 +21,9 @@ from askless.arrays import Floats, Ints, Mask
 from askless.audit.evidence import DRAW, Evidence
 from askless.audit.plan import BOOST
 from askless.audit.tally import answers, is_wrong, tally
-from askless.classes import CANNOT_TELL
-from askless.events import N_TIERS
 from askless.log import Log
+from askless.log.classes import CANNOT_TELL
+from askless.log.events import N_TIERS
 
 # Stored projects are judged by these shares and by BOOST, so a change needs a new evidence rule.
 # A few subsets hold most of δ, so that one of them can start handing on. The shares sum to 1.

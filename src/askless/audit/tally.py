@@ -8,9 +8,9 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.audit.evidence import LOSS
-from askless.classes import NO_ANSWER
-from askless.events import Kind
 from askless.log import Log
+from askless.log.classes import NO_ANSWER
+from askless.log.events import Kind
 
 # Of some questions and their rows' frozen labels: the loss that each counts for.
 Loss = Callable[[np.ndarray, Ints], Floats]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from askless.shares import percent
 
 if TYPE_CHECKING:
+    from askless.job.progress import Progress
     from askless.log import Log
-    from askless.progress import Progress
 
 _MAX_SHARES = 10
 
@@ -35,7 +35,7 @@ def facts(progress: "Progress", log: "Log") -> dict[str, Any]:
 
 def in_full(log: "Log") -> tuple[dict[str, Any], list[str]]:
     """Return the facts and their words with every answer counted, as an export has them."""
-    from askless.progress import as_it_stands
+    from askless.job.progress import as_it_stands
 
     found = facts(progress := as_it_stands(log, done=True), log)
     return found, in_words(progress, found)
@@ -43,7 +43,7 @@ def in_full(log: "Log") -> tuple[dict[str, Any], list[str]]:
 
 def in_words(progress: "Progress", facts: dict[str, Any]) -> list[str]:
     """Say what the promise leaves unsaid. A true value is shown where `facts` has one."""
-    from askless.advice import error_interval, price
+    from askless.job.advice import error_interval, price
 
     lines = [price(progress), error_interval(progress)]
     for name, recall in facts["recall"].items() if progress.bound is not None else ():

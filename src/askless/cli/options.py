@@ -18,7 +18,7 @@ from askless.shares import parse_share
 if TYPE_CHECKING:
     from askless.data.files import Sheet
     from askless.labeler import Labeler
-    from askless.premise import Exact
+    from askless.log.premise import Exact
 
 Output = Annotated[Path | None, Parameter(alias="-o")]
 Json = Annotated[bool, Parameter(help="Print one JSON object.")]
@@ -201,7 +201,7 @@ class Proving:
 
     def settings(self, aids: Aids) -> "Exact | None":
         """Return these options as a `Labeler` takes them."""
-        from askless.premise import Exact
+        from askless.log.premise import Exact
 
         if not self.exact:
             return None

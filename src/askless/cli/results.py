@@ -40,7 +40,7 @@ def status(
     file
         The data file.
     """
-    from askless.advice import advice, roughly
+    from askless.job.advice import advice, roughly
 
     if not (path := project or own_project(file)).exists():
         facts = {"project": None, "rows": len(read(file, reading)), "answers": 0, "done": False}
@@ -103,7 +103,7 @@ def export(
 
 def write_export(work: Work, output: Path | None = None) -> list[str]:
     from askless.data import files
-    from askless.result import write_result
+    from askless.job.result import write_result
     from askless.sheets import refuse_to_overwrite
 
     output = output or files.named_after(work.file, "labelled")

@@ -17,8 +17,8 @@ from askless.errors import InputError, suggest
 if TYPE_CHECKING:
     from askless.data.files import Sheet
     from askless.data.pool import Pool
-    from askless.premise import Exact
-    from askless.result import Result
+    from askless.job.result import Result
+    from askless.log.premise import Exact
     from askless.simulation import Scores, Truth
 
 
@@ -126,7 +126,7 @@ def _run(
     from askless import Labeler, finish
     from askless.data.pool import load
     from askless.data.tables import find_column
-    from askless.result import write_result
+    from askless.job.result import write_result
     from askless.simulation import Scores, Truth, commonest_first, refuse_as_features
 
     started, pool = time.perf_counter(), load(sheet)

@@ -55,8 +55,8 @@ def ask(
         Write unanswered rows that hold these words instead, to volunteer examples of a rare class.
     """
     from askless import sheets
-    from askless.advice import advice
     from askless.data.files import named_after
+    from askless.job.advice import advice
 
     setup = setup or Setup()
     if number is not None and number < 1:

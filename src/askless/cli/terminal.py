@@ -7,18 +7,18 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from askless.advice import advice, audit_at_stake
-from askless.catalogue import loosely
-from askless.classes import UNSURE
 from askless.cli import cards, words
 from askless.cli.options import Work
 from askless.cli.output import show
 from askless.cli.results import write_export, write_report
-from askless.comparisons import TIE
 from askless.errors import InputError
-from askless.questions import Question
+from askless.job.advice import advice, audit_at_stake
+from askless.job.questions import Question
+from askless.job.terms import Terms
+from askless.log.classes import UNSURE
+from askless.log.comparisons import TIE
+from askless.project.catalogue import loosely
 from askless.searching import Search, visible
-from askless.terms import Terms
 
 _VIA = "terminal"
 _MAX_MENU = 12

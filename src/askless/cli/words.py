@@ -9,10 +9,10 @@ from askless.cli.options import Work, own_project
 from askless.data.reading import Reading
 
 if TYPE_CHECKING:
+    from askless.job.progress import Progress
+    from askless.job.questions import Record
+    from askless.job.result import Job
     from askless.labeler import Labeler
-    from askless.progress import Progress
-    from askless.questions import Record
-    from askless.result import Job
 
 
 def count(n: int, noun: str) -> str:
@@ -49,7 +49,7 @@ def command(name: str, work: Work, *more: object) -> str:
 
 def headway(progress: "Progress") -> list[str]:
     """Say how many answers were given and are left, and what can be promised."""
-    from askless import advice
+    from askless.job import advice
 
     target = advice.target(progress)
     if progress.phase == "done" and (progress.bound is None or progress.n_abstained):
@@ -71,7 +71,7 @@ def headway(progress: "Progress") -> list[str]:
 
 def answered(record: "Record") -> str:
     """Put an answer into a sentence. Rows are counted from 1."""
-    from askless.comparisons import TIE
+    from askless.log.comparisons import TIE
 
     question = record.question
     if question.other is None:

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from askless.arrays import Floats
 from askless.data.cache import Cache
-from askless.data.encoder import OnProgress, load_encoder
+from askless.data.encoder import load_encoder
 from askless.data.languages import WORD
+from askless.data.pool import OnProgress
 
 _MAX_FIT_ROWS = 20_000
 _N_KNOTS = 129

@@ -4,13 +4,10 @@ import functools
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from askless import threads
 from askless.arrays import Floats, Ints
@@ -18,6 +15,7 @@ from askless.data import hub
 from askless.data.cache import Cache
 from askless.data.hashes import digests
 from askless.data.languages import foreign_share
+from askless.data.pool import OnProgress
 from askless.data.transformer import Bert
 
 OPENING_WIDTH = 128
@@ -31,10 +29,6 @@ _RUN_FROM_WEIGHTS = ("bert", "roberta", "xlm-roberta")
 _INSTEAD = "text is compared by its words"
 
 logger = logging.getLogger("askless")
-
-# Called with the name of a long task, the units done, and the units in all.
-OnProgress = Callable[[str, int, int], None]
-T = TypeVar("T")
 
 
 class SentenceEncoder:
@@ -94,7 +88,7 @@ class SentenceEncoder:
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
             batches += np.array_split(rows, -(-len(rows) * length // _BATCH_TOKENS))
-        read = side_by_side(lambda rows: self._run([windows[i] for i in rows]), batches)
+        read = threads.side_by_side(lambda rows: self._run([windows[i] for i in rows]), batches)
         return zip(batches, read, strict=True)
 
     def _run(self, windows: list[list[int]]) -> Floats:
@@ -112,12 +106,6 @@ def windows_of(ids: list[int]) -> list[list[int]]:
         return [ids]
     size = min(-(-len(ids) // n), _WINDOW)
     return [ids[i * (len(ids) - size) // (n - 1) :][:size] for i in range(n)]
-
-
-def side_by_side(work: Callable[[T], Floats], batches: Iterable[T]) -> Iterator[Floats]:
-    """Give each core a batch of its own, so that results do not depend on how many there are."""
-    with threads.suited_to(0), ThreadPoolExecutor(pa.cpu_count()) as workers:
-        yield from workers.map(work, batches)
 
 
 def _unit(vectors: Floats) -> Floats:

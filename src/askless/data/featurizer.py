@@ -22,10 +22,9 @@ from askless.data.cache import Cache
 from askless.data.cells import Cells
 from askless.data.columns import Columns, Role, assign_pool_roles
 from askless.data.embeddings import embedding_columns
-from askless.data.encoder import OnProgress
 from askless.data.features import Features, View, mixed, spread
 from askless.data.hashes import digests
-from askless.data.pool import Pool
+from askless.data.pool import OnProgress, Pool
 from askless.data.vision import ImageBlock
 from askless.errors import InputError
 

@@ -1,16 +1,17 @@
 """The rows to be labelled, from whatever the user passed."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from askless import threads
 from askless.arrays import Floats, Ints
 from askless.data import files
 from askless.data.notation import USUAL, Notation, numbers
@@ -27,6 +28,12 @@ from askless.data.tables import (
 )
 from askless.errors import InputError
 
+PART_ROWS = 4_096
+
+# Called with the name of a long task, the units done, and the units in all.
+OnProgress = Callable[[str, int, int], None]
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -41,6 +48,7 @@ class Pool:
     notation: Notation = USUAL
     reading: Reading = field(default_factory=Reading)
     roles: Mapping[str, str] = field(default_factory=dict)
+    is_in_memory: ClassVar[bool] = True
 
     def __len__(self) -> int:
         return int(self.cells.shape[0])
@@ -83,6 +91,17 @@ class Pool:
             return self
         is_table = isinstance(self.cells, pa.Table)
         return replace(self, cells=self.cells.take(rows) if is_table else self.cells[rows])
+
+    def map(self, work: Callable[["Pool", int], T], n_rows: int = PART_ROWS) -> Iterator[T]:
+        """Yield `work(part, start)` for each run of at most `n_rows` rows, in order.
+
+        Parts are in memory. They are worked on side by side, and perhaps on other machines.
+        """
+
+        def on_part(start: int) -> T:
+            return work(replace(self, cells=self.cells[start : start + n_rows]), start)
+
+        return threads.side_by_side(on_part, range(0, len(self), n_rows))
 
     def like(self, records: list[dict[str, Any]], names: list[str] | None = None) -> "Pool":
         """Make a pool of the same kind, with these or the same columns, from rows' `values`."""

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import islice
 from typing import IO, Any
 
-from askless.classes import is_blank
 from askless.data import limits
 from askless.data.dialect import unfenced
 from askless.data.sheet import Sheet
 from askless.data.tables import ABSENT, TEXT_COLUMN, from_records, keys_of, with_distinct_names
 from askless.errors import InputError
+from askless.log.classes import is_blank
 
 _NEXT = re.compile(r"[^\s,]")
 _BETWEEN_ROWS = re.compile(r"\}\s*,?\s*\{")

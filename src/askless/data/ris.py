@@ -9,11 +9,11 @@ from typing import IO, Any
 
 import rispy
 
-from askless.classes import is_blank
 from askless.data import limits
 from askless.data.sheet import Sheet
 from askless.data.tables import ADDED, cell_text, from_records, keys_of
 from askless.errors import InputError
+from askless.log.classes import is_blank
 
 _START = re.compile(r"^\ufeff?TY {1,2}-", re.MULTILINE)
 _END = re.compile(r"^ER {1,2}-", re.MULTILINE)

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from askless.classes import is_blank, plain
 from askless.errors import InputError, suggest
+from askless.log.classes import is_blank, plain
 
 OWN_PREFIX = "askless_"
 ADDED = ("askless_label", "askless_source", "askless_confidence")  # By an export.

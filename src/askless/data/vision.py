@@ -13,10 +13,11 @@ from askless.arrays import Floats, Ints
 from askless.data import hub, images, pictures
 from askless.data.blocks import sample, unit_rows
 from askless.data.cache import Cache
-from askless.data.encoder import OnProgress, side_by_side
 from askless.data.hashes import digests
+from askless.data.pool import OnProgress
 from askless.data.transformer import Dino
 from askless.errors import InputError
+from askless.threads import side_by_side
 
 if TYPE_CHECKING:
     from PIL.Image import Image

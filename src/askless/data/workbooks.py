@@ -14,13 +14,13 @@ from typing import IO, Any
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from askless.classes import is_blank
 from askless.data import layout, limits
 from askless.data.layout import Layout
 from askless.data.reading import Reading
 from askless.data.sheet import Sheet
 from askless.data.tables import OWN_PREFIX, cell_text, locate, to_column
 from askless.errors import InputError, suggest
+from askless.log.classes import is_blank
 
 logger = logging.getLogger("askless")
 

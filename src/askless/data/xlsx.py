@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from askless.classes import is_blank
 from askless.data.sheet import Sheet
 from askless.data.tables import as_text, cell_text
 from askless.errors import InputError
+from askless.log.classes import is_blank
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TEXT = 1_048_575, 16_384, 32_767
 _MAX_WHOLE = 10**15  # Excel keeps 15 digits.

@@ -12,9 +12,9 @@ from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from askless.arrays import Ints
-from askless.classes import is_blank
 from askless.data.pool import Pool, load
 from askless.errors import InputError
+from askless.log.classes import is_blank
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

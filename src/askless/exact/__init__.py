@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from askless.exact.finite import GreedySplitter
     from askless.exact.job import label
     from askless.exact.reliable import ReliableClassifier
-    from askless.premise import Exact
+    from askless.log.premise import Exact
 
 __all__ = ["Exact", "GreedySplitter", "ReliableClassifier", "label"]
 
 # Names load on first use: the maths lies below the labeler, and `label` above it.
 _MODULES = {
-    "Exact": "premise",
+    "Exact": "log.premise",
     "GreedySplitter": "exact.finite",
     "ReliableClassifier": "exact.reliable",
     "label": "exact.job",

@@ -15,7 +15,7 @@ from askless.exact.frame import OR_LEAVE, checked, precision_of
 from askless.exact.greedy import N_COMPARED, Committee
 from askless.exact.proof import N_PROBES, Proofs
 from askless.exact.rounds import Rounds
-from askless.premise import Exact
+from askless.log.premise import Exact
 
 __all__ = ["Inquiry", "Query"]
 

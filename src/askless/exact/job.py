@@ -4,15 +4,15 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from askless.data.columns import Names
-from askless.data.encoder import OnProgress
+from askless.data.pool import OnProgress
 from askless.errors import InputError
+from askless.job.options import Known, RandomState
+from askless.job.result import Result
+from askless.job.starting import PathLike
 from askless.labeler import Labeler
-from askless.options import Known, RandomState
-from askless.premise import Exact
-from askless.result import Result
+from askless.log.premise import Exact
 from askless.runner import Compare, Expert, finish
 from askless.shares import Share
-from askless.starting import PathLike
 
 
 def label(

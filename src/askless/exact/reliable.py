@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from askless.arrays import Floats
-from askless.classes import CANNOT_TELL, UNSURE, is_blank
-from askless.comparisons import Verdict, verdict_for
 from askless.errors import InputError
 from askless.exact.answers import Query, controls
 from askless.exact.cone import Signs
 from askless.exact.frame import checked, precision_of
 from askless.exact.inquiry import Inquiry
 from askless.exact.proof import Proofs
+from askless.log.classes import CANNOT_TELL, UNSURE, is_blank
+from askless.log.comparisons import Verdict, verdict_for
 
 Expert = Callable[[int], Any]
 _LONGEST_LOOK = 4096

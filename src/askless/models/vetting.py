@@ -14,7 +14,7 @@ from scipy.sparse.linalg import spsolve
 from scipy.special import expit, logit
 
 from askless.arrays import Floats, Ints, Mask
-from askless.classes import CANNOT_TELL
+from askless.log.classes import CANNOT_TELL
 from askless.models.belief import Belief
 
 _IMAGINED_CLASSES = 4  # The usual spread between classes counts for this many of them.

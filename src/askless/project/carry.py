@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from askless import events as ev
 from askless.arrays import Ints
-from askless.classes import NO_ANSWER
-from askless.comparisons import FIRST_COMPARISON
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.hashes import match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import locate
 from askless.errors import InputError
 from askless.log import ABSTAINING_BUDGET, Log
+from askless.log import events as ev
+from askless.log.classes import NO_ANSWER
+from askless.log.comparisons import FIRST_COMPARISON
 from askless.project.store import Store, StoredPool
 
 

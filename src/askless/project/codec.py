@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from askless.errors import InputError
-from askless.events import Event, Kind, Named
+from askless.log.events import Event, Kind, Named
 
 _TYPES = {kind.__name__: kind for kind in get_args(Event)}
 _FRACTIONS = ("max_error", "confidence", "default_max_error", "share_of_delta")

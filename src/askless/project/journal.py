@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from askless.errors import ProjectError
-from askless.events import Answered
 from askless.log import Log
+from askless.log.events import Answered
 from askless.project.store import Store
 
 

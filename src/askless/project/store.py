@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from askless.errors import ProjectError
-from askless.events import Event
 from askless.log import Log
+from askless.log.events import Event
 from askless.project import codec
 
 FORMAT_VERSION = 3

@@ -10,24 +10,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from askless import events as ev
-from askless import premise
 from askless.arrays import Ints
 from askless.audit import ledger, subsets
 from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
-from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.comparisons import ANSWERS
 from askless.data import files
 from askless.data.export import ADDED, unescape
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool, load
 from askless.data.tables import as_text, is_text, locate
 from askless.errors import ProjectError
-from askless.log import Log
+from askless.log import Log, premise
+from askless.log import events as ev
+from askless.log.classes import CANNOT_TELL, NO_ANSWER
+from askless.log.comparisons import ANSWERS
+from askless.log.targets import default_max_error
 from askless.project.store import Store, StoredPool
 from askless.shares import percent
-from askless.targets import default_max_error
 
 _N_NAMED = 10
 _CLAIM = ADDED[:2]

@@ -6,10 +6,10 @@ import math
 import jinja2
 
 from askless import __version__
+from askless.job.result import Result
 from askless.report import figures
 from askless.report.methods import counted, methods
 from askless.report.summary import summarise
-from askless.result import Result
 from askless.shares import percent
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from askless import threads
 from askless.arrays import Floats, Ints
-from askless.reasoning import raw_numbers
+from askless.job.result import Job, Result
 from askless.report.summary import Summary
-from askless.result import Job, Result
+from askless.steering.reasoning import raw_numbers
 
 WIDTH, CHART_HEIGHT, MAP_HEIGHT = 720, 240, 440
 N_COLOURS = 10

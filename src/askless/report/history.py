@@ -7,11 +7,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless import events as ev
 from askless.audit import ledger
-from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.comparisons import Verdict
 from askless.log import Log
+from askless.log import events as ev
+from askless.log.classes import CANNOT_TELL, NO_ANSWER
+from askless.log.comparisons import Verdict
 
 _ALL = Fraction(1)
 _MAX_STEPS = 150

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from askless.events import N_TIERS, Assumed
+from askless.job.result import Stop
+from askless.log.events import N_TIERS, Assumed
 from askless.report.summary import Summary
-from askless.result import Stop
 from askless.shares import percent
 
 

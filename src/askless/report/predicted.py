@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.result import Result
+from askless.job.result import Result
 
 _MAX_CONFUSIONS = 15
 

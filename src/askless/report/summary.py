@@ -17,13 +17,13 @@ from askless.audit.intervals import Interval
 from askless.audit.tally import share_of_delta
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
-from askless.events import Assumed
+from askless.job.progress import Sought, as_it_stands
+from askless.job.result import Job, Result, Stop
 from askless.log import Log
-from askless.progress import Sought, as_it_stands
-from askless.reasoning import columns_in_use
+from askless.log.events import Assumed
 from askless.report import history
 from askless.report.predicted import Review, review
-from askless.result import Job, Result, Stop
+from askless.steering.reasoning import columns_in_use
 
 _N_RISKIEST = _N_WITHHELD = 10
 _MAX_CELLS = 5

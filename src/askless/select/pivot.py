@@ -9,12 +9,11 @@ pivot takes its place. Nothing is assumed of the order, so ties and circles only
 import numpy as np
 from scipy.special import expit, logit
 
-from askless import premise
 from askless.arrays import Floats, Ints, Mask
-from askless.classes import NO_ANSWER
-from askless.comparisons import Verdict
-from askless.events import Compared
-from askless.log import Log
+from askless.log import Log, premise
+from askless.log.classes import NO_ANSWER
+from askless.log.comparisons import Verdict
+from askless.log.events import Compared
 
 _N_VERDICTS = 4  # Those of `Verdict`, and "cannot tell" last.
 _IMAGINED = np.array([0.1, 0.1, 0.05, 0.05])

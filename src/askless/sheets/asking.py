@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from askless.classes import UNSURE
 from askless.data import export, images, xlsx
 from askless.data.columns import OWN_PREFIX, Role
 from askless.data.files import Sheet, format_of
 from askless.errors import InputError
+from askless.job.questions import Question
 from askless.labeler import Labeler
-from askless.questions import Question
+from askless.log.classes import UNSURE
 from askless.searching import Search, visible
 from askless.sheets.replies import VERDICTS
 from askless.sheets.telling import refuse_to_overwrite

@@ -5,15 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from askless.catalogue import Catalogue, loosely
-from askless.classes import UNSURE
-from askless.comparisons import TIE
 from askless.data.columns import OWN_PREFIX
 from askless.data.files import Sheet
 from askless.data.formulas import unescape
 from askless.data.pool import Pool
 from askless.data.tables import as_text, cell_text, find_column, locate, with_distinct_names
 from askless.errors import InputError
+from askless.log.classes import UNSURE
+from askless.log.comparisons import TIE
+from askless.project.catalogue import Catalogue, loosely
 from askless.sheets.tokens import LABEL, NOTE, QUESTION
 
 VERDICTS = {"A": True, "B": False, "level": TIE}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from askless.catalogue import Catalogue, loosely
 from askless.data import files
 from askless.data.reading import Reading
 from askless.errors import InputError
 from askless.labeler import Labeler
+from askless.project.catalogue import Catalogue, loosely
 from askless.sheets.replies import Reply, displaced, meaning, read_replies, verdict
 from askless.sheets.tokens import LABEL, QUESTION, Place, Register, Subject, via
 

@@ -14,15 +14,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from askless import events as ev
-from askless.catalogue import loosely
-from askless.classes import CANNOT_TELL, UNSURE
-from askless.comparisons import ANSWERS
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import find_column, locate
 from askless.errors import InputError
-from askless.result import Job
+from askless.job.result import Job
+from askless.log import events as ev
+from askless.log.classes import CANNOT_TELL, UNSURE
+from askless.log.comparisons import ANSWERS
+from askless.project.catalogue import loosely
 
 QUESTION, LABEL, NOTE = "askless_question", "askless_label", "askless_note"
 ASKS = "askless_asks"

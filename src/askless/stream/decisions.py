@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
-from askless.classes import Classes
+from askless.log.classes import Classes
 from askless.stream.coin import LEVELS
 
 

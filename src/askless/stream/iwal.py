@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from askless.arrays import Floats
-from askless.classes import CANNOT_TELL, MAX_CLASSES, Classes, is_blank, plain
 from askless.errors import InputError, suggest
+from askless.log.classes import CANNOT_TELL, MAX_CLASSES, Classes, is_blank, plain
 from askless.shares import Share, parse_share, percent
 from askless.stream.bootstrap import Bootstrap, BootstrapLearner
 from askless.stream.coin import FLOOR, KEY, LEVELS, N_ASKED, N_ROWS, new_coin

@@ -12,7 +12,6 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from askless.classes import MAX_CLASSES, UNSURE, is_blank
 from askless.data.feed import Feed, Mark, ahead
 from askless.data.formulas import unescape
 from askless.data.pool import Pool
@@ -22,6 +21,7 @@ from askless.data.sheet import Sheet
 from askless.data.tables import ADDED as EXPORTED
 from askless.data.tables import find_column, from_records, locate, spelling, to_column
 from askless.errors import InputError
+from askless.log.classes import MAX_CLASSES, UNSURE, is_blank
 from askless.stream.intake import Features, Intake, choose, first_pool
 from askless.stream.iwal import IWAL
 from askless.stream.online import Online

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from askless.arrays import Floats, Ints
-from askless.classes import is_blank
 from askless.compiled import compiled
 from askless.errors import InputError
+from askless.log.classes import is_blank
 from askless.stream.tokens import N_KEYS, strength, tokenize
 
 LARGEST = 1e100  # Squares of numbers, summed over any stream, must stay finite.

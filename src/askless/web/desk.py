@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from askless import advice, options
-from askless.classes import UNSURE
 from askless.errors import InputError
+from askless.job import advice, options
+from askless.job.questions import Question
+from askless.job.terms import Terms
 from askless.labeler import Labeler
-from askless.questions import Question
-from askless.terms import Terms
+from askless.log.classes import UNSURE
 from askless.web import panel
 from askless.web.form import VERDICTS, Form, Handler, Json
 from askless.web.rows import Rows

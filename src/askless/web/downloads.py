@@ -9,7 +9,7 @@ from starlette.responses import FileResponse, Response
 
 from askless.data import export
 from askless.data.files import Sheet, named_after
-from askless.result import Result, write_result
+from askless.job.result import Result, write_result
 
 
 def kinds(sheet: Sheet) -> list[str]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from askless.comparisons import TIE
 from askless.errors import InputError
+from askless.log.comparisons import TIE
 
 T = TypeVar("T")
 Json = dict[str, Any]

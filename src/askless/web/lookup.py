@@ -2,10 +2,10 @@
 
 import random
 
-from askless import options
-from askless.classes import UNSURE
+from askless.job import options
+from askless.job.questions import Record
 from askless.labeler import Labeler
-from askless.questions import Record
+from askless.log.classes import UNSURE
 from askless.searching import Search
 from askless.web.form import VERDICTS, Form, Handler, Json, T
 from askless.web.rows import Rows

@@ -2,8 +2,8 @@
 
 import math
 
-from askless import advice
-from askless.progress import Progress
+from askless.job import advice
+from askless.job.progress import Progress
 from askless.shares import percent
 from askless.web.form import Json
 

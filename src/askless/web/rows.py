@@ -2,12 +2,12 @@
 
 import hashlib
 
-from askless.classes import is_blank
 from askless.data.columns import Role
 from askless.data.images import CHECKSUM
 from askless.data.tables import cell_text
+from askless.job.questions import Question
 from askless.labeler import Labeler
-from askless.questions import Question
+from askless.log.classes import is_blank
 from askless.searching import visible
 from askless.web.form import Json
 

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from askless import events as ev
-from askless import options, predictions
 from askless.arrays import Ints
-from askless.catalogue import Catalogue, id_for
 from askless.data import images
 from askless.data.cache import Cache
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.pool import Pool, load
 from askless.errors import InputError
+from askless.job import options, predictions
+from askless.job.questions import Questions, sign
+from askless.job.terms import Terms
 from askless.log import Log
+from askless.log import events as ev
+from askless.project.catalogue import Catalogue, id_for
 from askless.project.opening import (
     Choices,
     Opened,
@@ -26,9 +28,7 @@ from askless.project.opening import (
     open_project,
     remembered,
 )
-from askless.proving import Prover
-from askless.questions import Questions, sign
-from askless.terms import Terms
+from askless.steering.proving import Prover
 
 logger = logging.getLogger("askless")
 

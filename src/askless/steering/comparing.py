@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from askless import choosing
 from askless.arrays import Ints
 from askless.audit.forecast import Forecast
 from askless.audit.plan import Outlook
 from askless.audit.prospect import HOPE, Prospect
-from askless.course import Course
-from askless.events import Compared, Kind
 from askless.log import Log
+from askless.log.events import Compared, Kind
 from askless.models.belief import Belief
 from askless.select.lesson import lesson
 from askless.select.pivot import Verdicts
-from askless.workshop import Tools
+from askless.steering import choosing
+from askless.steering.course import Course
+from askless.steering.workshop import Tools
 
 _MIN_ANSWERS = 30
 _MIN_CHECKS = 24

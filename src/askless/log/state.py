@@ -1,4 +1,4 @@
-"""The append-only record of a job, and the state that follows from it."""
+"""Replaying events into the state of a job."""
 
 import copy
 import math
@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from askless import events as ev
 from askless.arrays import Ints
-from askless.classes import CANNOT_TELL, NO_ANSWER, Classes
-from askless.comparisons import FIRST_COMPARISON, is_comparison
 from askless.errors import InputError
-from askless.targets import default_max_error
+from askless.log import events as ev
+from askless.log.classes import CANNOT_TELL, NO_ANSWER, Classes
+from askless.log.comparisons import FIRST_COMPARISON, is_comparison
+from askless.log.targets import default_max_error
 
 ABSTAINING_BUDGET = 1_000  # The answers that an abstaining job gets, unless told otherwise.
 _QUESTION = np.dtype(

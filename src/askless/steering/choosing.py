@@ -5,12 +5,12 @@ import numpy as np
 from askless.arrays import Floats, Ints
 from askless.audit.plan import lottery
 from askless.audit.prospect import HOPE, Prospect
-from askless.course import Course
-from askless.events import Kind
 from askless.log import Log
+from askless.log.events import Kind
 from askless.select.batch import best_rows
 from askless.select.lesson import lesson
-from askless.workshop import Tools
+from askless.steering.course import Course
+from askless.steering.workshop import Tools
 
 MIN_LESSON, _MAX_LESSON = 2, 50
 _LESSON_GROWTH = 0.1

@@ -13,11 +13,10 @@ from askless.arrays import Ints
 from askless.data import hub
 from askless.data.cache import Cache
 from askless.data.columns import FEATURE_ROLES
-from askless.data.encoder import OnProgress
 from askless.data.features import Features
 from askless.data.featurizer import Featurizer
 from askless.data.images import CHECKSUM
-from askless.data.pool import Pool
+from askless.data.pool import OnProgress, Pool
 from askless.models.learner import Learner
 from askless.models.members import Roster
 from askless.project.opening import Opened

@@ -9,28 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from askless import believing, options, premise
 from askless.arrays import Floats, Ints, Mask
 from askless.audit import intervals, ledger
 from askless.audit.certificate import Certificate, promise
 from askless.audit.evidence import Evidence
 from askless.audit.intervals import Interval
-from askless.classes import CANNOT_TELL
 from askless.data import export
 from askless.data.featurizer import Featurizer
 from askless.data.images import CHECKSUM
 from askless.data.pool import Pool, load
 from askless.data.sheet import Sheet
 from askless.errors import AsklessError, InputError
-from askless.log import Log
+from askless.job import options
+from askless.job.options import own_features
+from askless.job.questions import Questions, Record
+from askless.log import Log, premise
+from askless.log.classes import CANNOT_TELL
+from askless.log.targets import default_max_error
 from askless.models.learner import Blend
-from askless.options import own_features
 from askless.project.opening import Opened
-from askless.questions import Questions, Record
-from askless.reasoning import Reasoner
 from askless.shares import percent
-from askless.targets import default_max_error
-from askless.workshop import Workshop
+from askless.steering import believing
+from askless.steering.reasoning import Reasoner
+from askless.steering.workshop import Workshop
 
 
 class Stop(StrEnum):

@@ -13,22 +13,22 @@ from functools import cached_property
 import numpy as np
 from scipy.special import bdtrc
 
-from askless import events as ev
-from askless import premise, threads
+from askless import threads
 from askless.audit import draws, ledger
 from askless.audit.plan import MAX_STAKE
-from askless.catalogue import id_for
-from askless.classes import NO_ANSWER
-from askless.comparisons import is_comparison
-from askless.course import Course
 from askless.data.columns import FEATURE_ROLES, Columns, Role
 from askless.data.pool import Pool
 from askless.errors import InputError
-from askless.log import Log
+from askless.log import Log, premise
+from askless.log import events as ev
+from askless.log.classes import NO_ANSWER
+from askless.log.comparisons import is_comparison
+from askless.log.targets import USUAL_MAX_ERROR, default_max_error
+from askless.project.catalogue import id_for
 from askless.project.opening import Opened
-from askless.reasoning import Reasoner, columns_in_use, raw_numbers
 from askless.shares import parse_share, percent
-from askless.targets import USUAL_MAX_ERROR, default_max_error
+from askless.steering.course import Course
+from askless.steering.reasoning import Reasoner, columns_in_use, raw_numbers
 
 logger = logging.getLogger("askless")
 

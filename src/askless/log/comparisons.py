@@ -7,8 +7,8 @@ from typing import Any, Final
 
 import numpy as np
 
-from askless.classes import CANNOT_TELL, UNSURE
 from askless.errors import InputError
+from askless.log.classes import CANNOT_TELL, UNSURE
 
 # Comparisons are numbered on from here, so that they share no number with a question about one row.
 FIRST_COMPARISON = 500_000_000

@@ -2,10 +2,10 @@
 
 import logging
 
-from askless import advice
 from askless.audit import ledger
+from askless.job import advice
+from askless.job.result import Stop
 from askless.log import Log
-from askless.result import Stop
 
 logger = logging.getLogger("askless")
 

@@ -7,9 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.comparisons import require_cost
 from askless.errors import InputError, suggest
 from askless.log import Log
+from askless.log.comparisons import require_cost
 from askless.shares import percent
 
 METHODS = ("greedy", "rounds")

@@ -8,11 +8,11 @@ from askless.arrays import Ints
 from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.errors import suggest
+from askless.job.progress import Progress, Sought
+from askless.job.terms import Terms
 from askless.log import Log
-from askless.premise import dear_check
-from askless.progress import Progress, Sought
+from askless.log.premise import dear_check
 from askless.shares import percent
-from askless.terms import Terms
 
 _NOTICE_AT = 30
 _SPELLING_AT = 20

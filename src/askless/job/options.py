@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from askless.classes import is_blank
 from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.data.views import find_views
 from askless.errors import InputError
-from askless.workshop import Additions
+from askless.log.classes import is_blank
+from askless.steering.workshop import Additions
 
 Known = Mapping[int, Any] | Iterable[Any]
 RandomState = int | np.random.Generator | None

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from askless import believing, choosing, comparing
-from askless.aims import Aims
 from askless.arrays import Ints
 from askless.audit.forecast import Forecast
 from askless.audit.prospect import HOPE, Prospect
-from askless.course import Course
-from askless.events import AUDITING
 from askless.log import Log
+from askless.log.events import AUDITING
 from askless.models.belief import Belief
 from askless.select.lesson import COVERAGE_START
-from askless.workshop import Workshop
+from askless.steering import believing, choosing, comparing
+from askless.steering.aims import Aims
+from askless.steering.course import Course
+from askless.steering.workshop import Workshop
 
 _MIN_TAUGHT = 16
 _PILOT = 0.1  # The share of an audit's cost that first goes on ranking, to abstain or to seek.

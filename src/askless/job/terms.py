@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from askless import events as ev
-from askless.catalogue import id_for, loosely
-from askless.classes import plain
-from askless.comparisons import require_cost
 from askless.errors import InputError, suggest
 from askless.log import ABSTAINING_BUDGET, Log
-from askless.premise import Exact
+from askless.log import events as ev
+from askless.log.classes import plain
+from askless.log.comparisons import require_cost
+from askless.log.premise import Exact
+from askless.project.catalogue import id_for, loosely
 from askless.shares import Share, parse_share, percent
 
 USUAL_COMPARE_COST = 0.25

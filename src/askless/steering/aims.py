@@ -13,13 +13,13 @@ from askless.audit.plan import Standing, subset_weights
 from askless.audit.prospect import Prospect
 from askless.audit.recall import RecallEvidence, false_member_loss
 from askless.audit.risk import LEAST_DOUBT, Calibration
-from askless.classes import NO_ANSWER
-from askless.events import AUDITING, Frozen, Kind
 from askless.log import Log
+from askless.log.classes import NO_ANSWER
+from askless.log.events import AUDITING, Frozen, Kind
+from askless.log.targets import default_max_error
 from askless.models.belief import Belief
 from askless.select import screening
 from askless.select.pivot import Verdicts
-from askless.targets import default_max_error
 
 _CAUTION = 0.5  # Abstaining aims at every row only if that is in reach at this much more risk.
 # Where no label can improve, a row may as well be asked outright after draws have shown the need.

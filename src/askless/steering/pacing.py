@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from askless import threads
-from askless.course import Course
 from askless.errors import EstimatorError
-from askless.events import Event, Kind
 from askless.log import Log
+from askless.log.events import Event, Kind
 from askless.project.journal import Journal
-from askless.proving import hand_over
-from askless.steering import Steering
-from askless.workshop import Workshop
+from askless.steering.course import Course
+from askless.steering.deciding import Steering
+from askless.steering.proving import hand_over
+from askless.steering.workshop import Workshop
 
 logger = logging.getLogger("askless")
 

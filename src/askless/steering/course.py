@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from askless.arrays import Floats, Ints
 from askless.audit import draws
 from askless.audit.forecast import Forecast
-from askless.events import Asked, Compared, Event, Frozen, Kind, Planned
 from askless.log import Log
+from askless.log.events import Asked, Compared, Event, Frozen, Kind, Planned
 
 
 @dataclass(frozen=True, kw_only=True)

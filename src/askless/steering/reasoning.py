@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from askless import events as ev
-from askless import premise
 from askless.arrays import Floats, Ints, Mask
-from askless.classes import CANNOT_TELL, NO_ANSWER
-from askless.comparisons import Verdict, is_comparison
 from askless.data.columns import FEATURE_ROLES, Columns, Role, words
 from askless.data.pool import Pool
 from askless.errors import InputError
 from askless.exact import frame
 from askless.exact.answers import controls
 from askless.exact.inquiry import Inquiry, Query
-from askless.log import Log
+from askless.log import Log, premise
+from askless.log import events as ev
+from askless.log.classes import CANNOT_TELL, NO_ANSWER
+from askless.log.comparisons import Verdict, is_comparison
 from askless.project.opening import Opened
 
 _TRUTHS = {"true": 1, "false": 0, "": np.nan}

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from askless import events as ev
-from askless.classes import plain
 from askless.errors import InputError, suggest
 from askless.log import Log
+from askless.log import events as ev
+from askless.log.classes import plain
 from askless.project.journal import Journal
 
 

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from askless.arrays import Floats, Ints
-from askless.catalogue import id_for, loosely
-from askless.classes import MAX_CLASSES, NO_ANSWER, is_blank, plain
 from askless.data.pool import Pool
 from askless.data.tables import find_column, to_column
 from askless.errors import InputError
-from askless.events import Predicted
 from askless.log import Log
+from askless.log.classes import MAX_CLASSES, NO_ANSWER, is_blank, plain
+from askless.log.events import Predicted
 from askless.models.vetting import levels
+from askless.project.catalogue import id_for, loosely
 
 POSITION = "row"  # The only column of a job that has no data.
 

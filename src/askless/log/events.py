@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from askless.arrays import Floats, Ints
-from askless.classes import NO_ANSWER
+from askless.log.classes import NO_ANSWER
 
 N_TIERS = 50
 

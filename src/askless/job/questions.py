@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from askless import options
-from askless.catalogue import id_for
-from askless.classes import NO_ANSWER
-from askless.comparisons import ANSWERS, is_comparison, verdict_for
 from askless.data.images import CHECKSUM, FOLDER
 from askless.data.pool import Pool
 from askless.data.tables import find_column
 from askless.errors import InputError
-from askless.events import Answered, Asked, Kind
+from askless.job import options
 from askless.log import Log
+from askless.log.classes import NO_ANSWER
+from askless.log.comparisons import ANSWERS, is_comparison, verdict_for
+from askless.log.events import Answered, Asked, Kind
+from askless.project.catalogue import id_for
 from askless.project.opening import Opened
 
 HOLD_SECONDS = 90.0

@@ -9,17 +9,16 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
-from askless import premise
 from askless.audit import intervals, ledger
 from askless.audit.forecast import Forecast
 from askless.audit.intervals import Interval
 from askless.audit.recall import RecallEvidence
-from askless.course import Course
 from askless.data.columns import FEATURE_ROLES, Columns
-from askless.events import Kind
-from askless.log import Log
-from askless.proving import DEAR_SPOT_CHECK, n_checks_left
-from askless.targets import USUAL_MAX_ERROR, default_max_error
+from askless.log import Log, premise
+from askless.log.events import Kind
+from askless.log.targets import USUAL_MAX_ERROR, default_max_error
+from askless.steering.course import Course
+from askless.steering.proving import DEAR_SPOT_CHECK, n_checks_left
 
 _TARGETS = tuple(Fraction(n, 100) for n in (10, 5, 2, 1))
 _MIN_ANSWERS_TO_ADVISE = 30

@@ -4,14 +4,14 @@ import numpy as np
 from scipy.special import logit
 
 from askless.arrays import Floats, Ints
-from askless.events import Predicted
 from askless.log import Log
+from askless.log.events import Predicted
 from askless.models.belief import UNSEEN_POCKETS, Belief, Learned, seen_share
 from askless.models.learner import Blend
 from askless.models.vetting import Vetted, Vetting
 from askless.select.pivot import Verdicts
 from askless.select.screening import nearness
-from askless.workshop import Workshop
+from askless.steering.workshop import Workshop
 
 _SURE = 0.002  # No class is taken to be less likely than this, on the features' word.
 _AGREEMENT = 0.75  # Two models often err alike, so it says less when they agree than when not.
