@@ -299,7 +299,7 @@ def test_answers_told_together_are_saved_all_or_not_at_all(frame, project):
 
 
 def test_an_error_caught_among_answers_told_together_leaves_no_trace(frame, project, monkeypatch):
-    monkeypatch.setattr(askless.classes, "MAX_CLASSES", 1)
+    monkeypatch.setattr("askless.log.classes.MAX_CLASSES", 1)
     labeler = open_on(frame, project)
 
     with labeler.together():
