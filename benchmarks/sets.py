@@ -55,7 +55,7 @@ def start(
     """Features depend on neither seed nor target, so one lot serves every run."""
     labeler = askless.Labeler(table, max_error=target, random_state=seed, **more)
     with mock.patch("askless.steering.workshop.Featurizer", return_value=featurizer):
-        labeler.job().workshop.tools()
+        labeler.job().workshop.tools(labeler.job().log)
     return labeler
 
 

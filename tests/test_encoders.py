@@ -126,7 +126,7 @@ def test_a_project_remembers_its_encoder_and_does_not_reuse_anothers_features(tm
 
     def width(**options):
         labeler = Labeler(PETS_AND_MONEY, project=tmp_path / "p.askless", **options)
-        labeler.job().workshop.tools()
+        labeler.job().workshop.tools(labeler.job().log)
         with np.load(tmp_path / "p.askless-cache/features.npz") as cached:
             return cached["view0"].shape[1]
 

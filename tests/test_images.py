@@ -49,7 +49,11 @@ def truth(tmp_path, monkeypatch):
 
 
 def dense(labeler):
-    return labeler.job().workshop.tools_for_new_rows().featurizer.features.dense
+    return (
+        labeler.job()
+        .workshop.tools(labeler.job().log, for_other_rows=True)
+        .featurizer.features.dense
+    )
 
 
 def test_a_folder_is_labelled_and_its_model_reads_another(truth):

@@ -38,7 +38,7 @@ def listings(rng):
 
 def parts(labeler):
     """Say of each part's view whether it holds words, or how many numbers."""
-    views = labeler.job().workshop.tools().learner.pool.parts
+    views = labeler.job().workshop.tools(labeler.job().log).learner.pool.parts
     return ["words" if sparse.issparse(view) else view.shape[1] for view in views]
 
 

@@ -174,8 +174,7 @@ class Labeler:
             logger.warning("%s", notice)
         start.begin(opened, self._questions, self._prover)
 
-        with self._journal.reading() as log:
-            self._workshop = Workshop(self.pool, opened, additions, log.seed, cache, on_progress)
+        self._workshop = Workshop(self.pool, opened, additions, cache, on_progress)
         self._pacer = (BackgroundPacer if background else Pacer)(self._journal, self._workshop)
         self._holds, self._gauge, self._goal = Holds(), Gauge(), Goal(budget)
 
@@ -199,6 +198,7 @@ class Labeler:
 
     @property
     def n_answers(self) -> int:
+        """The labels that the expert has given."""
         with self._journal.reading() as log:
             return log.n_answers
 
@@ -221,7 +221,13 @@ class Labeler:
     @property
     def is_prepared(self) -> bool:
         """Whether the features, which can take minutes to make, are in memory or in the cache."""
-        return self._workshop.is_ready
+        with self._journal.reading() as log:
+            return self._workshop.is_ready(log)
+
+    @property
+    def hold_up(self) -> tuple[str, int, int] | None:
+        """Any long work in the background that `ask` waits for: name, units done, units in all."""
+        return self._pacer.hold_up
 
     def prepare(self) -> None:
         """Make the features and fit the model now, so that `progress` has a forecast."""
@@ -230,8 +236,6 @@ class Labeler:
             if self.done or log.is_exact or self._pacer.latest is not None:
                 return
             limit = self._goal.limit(log)
-        if self._workshop.has_features:
-            self._workshop.tools()
         self._pacer.think(1, limit)
 
     def wait(self) -> None:
@@ -244,6 +248,7 @@ class Labeler:
 
         Different holders get different questions, so there may be none for now although the job is
         not done. A hold lapses if its holder does not ask again within a minute and a half.
+        There are also none during a `hold_up`.
         While exact mode is proving, each question depends on the last answer, so there is one.
         """
         options.whole(n, "The number of questions", 1)
@@ -254,13 +259,14 @@ class Labeler:
                 limit, is_exact = self._goal.limit(log), log.is_exact
                 n_wanted = (1 if log.is_proving else n) - len(self._holds.offer(log, holder)[0])
                 n_wanted = min(n_wanted, (log.n_rows if limit is None else limit) - log.n_asked)
-                while n_wanted > 0 and (self._prover if is_exact else self._pacer).issue(log):
+                issuer = self._prover if is_exact else self._pacer
+                while n_wanted > 0 and not (is_held_up := self.hold_up) and issuer.issue(log):
                     n_wanted -= 1
-                if n_wanted <= 0 or is_exact:
+                if n_wanted <= 0 or is_exact or is_held_up:
                     ready, resting = self._holds.offer(log, holder)
                     self._holds.hold(places := [*ready, *resting][:n], holder)
-                    if isinstance(self._pacer, BackgroundPacer) and not is_exact:
-                        self._pacer.think_ahead(limit)
+                    if not is_exact:
+                        self._pacer.think_ahead(log, limit)
                     return [self._questions.at(log, place) for place in places]
                 self._goal.explain(log)
             self._pacer.think(n_wanted, limit)

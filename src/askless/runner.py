@@ -42,6 +42,7 @@ class ExpertError(AsklessError):
 
     @cached_property
     def result(self) -> Result:
+        """Every row's label, from the answers given before the failure."""
         return self.labeler.result()
 
 
@@ -137,7 +138,7 @@ def finish(
     """Put a labeler's questions to `expert` and `compare` until it is done, as `label` does."""
     next_report = 0.0
     try:
-        while questions := labeler.ask():
+        while questions := labeler.ask() or _after_waiting(labeler):
             (question,) = questions
             if compare is not None and labeler.positive is None:
                 for value in labeler.classes[:2]:  # Before more answers are spent.
@@ -162,6 +163,11 @@ def finish(
     except KeyboardInterrupt:
         result = labeler.result()
         return result if labeler.done else replace(result, stopped=Stop.INTERRUPTED)
+
+
+def _after_waiting(labeler: Labeler) -> list[Question]:
+    labeler.wait()
+    return labeler.ask()
 
 
 def _call_for(

@@ -7,10 +7,11 @@ small matrices of one refit the pools only get in each other's way, by up to thr
 import functools
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
@@ -21,22 +22,47 @@ _WORKER = "askless-part"
 T = TypeVar("T")
 U = TypeVar("U")
 
+_lock = threading.Lock()
+_users: list[None] = []
+_limited: dict[ThreadpoolController, Any] = {}
+
 
 def side_by_side(work: Callable[[T], U], batches: Iterable[T]) -> Iterator[U]:
-    """Give each core a batch of its own, so that results do not depend on how many there are."""
+    """Give each core a batch of its own, so that results do not depend on how many there are.
+
+    Few batches are begun ahead, so little is held, and little is left to do if Python exits.
+    """
     if threading.current_thread().name.startswith(_WORKER):  # The cores are taken already.
         yield from map(work, batches)
         return
+    begun: deque[Future[U]] = deque()
     with suited_to(0), ThreadPoolExecutor(pa.cpu_count(), _WORKER) as workers:
-        yield from workers.map(work, batches)
+        for batch in batches:
+            begun.append(workers.submit(work, batch))
+            if len(begun) > pa.cpu_count():
+                yield begun.popleft().result()
+        yield from (future.result() for future in begun)
 
 
 def suited_to(n_rows: int) -> AbstractContextManager[object]:
     """Return a context in which to work on this many rows."""
-    if n_rows > _SMALL:
-        return nullcontext()
-    limit: AbstractContextManager[object] = _controller("sklearn" in sys.modules).limit(limits=1)
-    return limit
+    return nullcontext() if n_rows > _SMALL else _one_thread()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The limit is on the whole process, so it is lifted only when its last user has left."""
+    with _lock:
+        _users.append(None)
+        if (controller := _controller("sklearn" in sys.modules)) not in _limited:
+            _limited[controller] = controller.limit(limits=1)
+    try:
+        yield
+    finally:
+        with _lock:
+            _users.pop()
+            while _limited and not _users:
+                _limited.popitem()[1].restore_original_limits()
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.arrays import Mask
+from askless.arrays import Floats, Mask
 from askless.log import Log
 from askless.log.events import Planned
 
@@ -33,7 +33,17 @@ def draw(
         raise ValueError("A plan must stake less than the smallest weight of a row not yet asked.")
     total = int(weights.sum())
     # Exponential clocks ring in the order of successive weighted draws.
-    for i in np.argsort(rng.exponential(size=len(rows)) / weights):
+    for i in _in_order(rng.exponential(size=len(rows)) / weights):
         weight = int(weights[i])
         yield int(rows[i]), weight / total, plan.stake / total
         total -= weight
+
+
+def _in_order(times: Floats) -> Iterator[int]:
+    """Yield the positions of the times from the earliest on, sorting only as far as is needed."""
+    passed, span = -np.inf, 4 / len(times)
+    while passed < np.inf:
+        until = span if span < 1 else np.inf
+        ringing = np.flatnonzero((times > passed) & (times <= until))
+        yield from ringing[np.argsort(times[ringing])]
+        passed, span = until, 16 * span

@@ -31,7 +31,7 @@ class Forecast:
         cost = self.audit.outlook.plan(allowed).cost
         for growth in growths:
             n = math.ceil(growth * self._n_taught)
-            if 0 < n < min(len(self.audit.risk), cost):
+            if 0 < n < min(self.audit.n_rows, cost):
                 cost = min(cost, n + self._after_teaching(n).plan(allowed).cost)
         return cost
 
@@ -47,5 +47,7 @@ class Forecast:
     def _after_teaching(self, n: int) -> Outlook:
         if n not in self._outlooks:
             shrink = (1 + n / self._n_taught) ** -self._learning_rate
-            self._outlooks[n] = Outlook(np.sort(self.audit.risk)[:-n] * shrink, self.audit.standing)
+            audit, n_left = self.audit, self.audit.n_rows - n
+            kept = np.sort(audit.risk)[: max(1, round(len(audit.risk) * n_left / audit.n_rows))]
+            self._outlooks[n] = Outlook(kept * shrink, audit.standing, n_left)
         return self._outlooks[n]

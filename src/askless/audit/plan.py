@@ -13,6 +13,7 @@ to the log of the wealth, on average. Every wrong label found also adds the sum 
 Solving that for B, on a grid of s, u and m, gives what each plan costs and what it can show.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,14 +72,17 @@ def subset_weights(risk: Floats, tier_of: Ints, budget: float) -> Floats:
 
 
 class Outlook:
-    """What audits of rows with these risks would cost, and what they could show."""
+    """What audits of rows with these risks would cost, and what they could show.
 
-    def __init__(self, risk: Floats, standing: Standing) -> None:
-        self._n_rows = n_rows = len(risk)
+    The risks may be those of a uniform sample of `n_rows` rows.
+    """
+
+    def __init__(self, risk: Floats, standing: Standing, n_rows: int | None = None) -> None:
+        self._n_rows = n_rows = n_rows or len(risk)
         edges = np.union1d(
             np.geomspace(1, n_rows, 24).astype(int), np.linspace(0, n_rows, 25).astype(int)
         )
-        found = np.concatenate([[0], np.cumsum(np.sort(risk)[::-1])])[edges]
+        found = _sums_of_highest(risk, edges * len(risk) / n_rows) * (n_rows / len(risk))
         n_rows_in, n_wrong_in = np.diff(edges), np.diff(found)
 
         # The axes are sharpness, time, and groups of rows from the riskiest to the surest.
@@ -122,6 +126,13 @@ class Outlook:
 
 def _weights(risk: Floats, sharpness: Floats | float) -> Floats:
     return np.asarray(np.maximum(1 / MAX_STAKE, 0.75 + sharpness * np.sqrt(risk)))
+
+
+def _sums_of_highest(values: Floats, counts: Floats) -> Floats:
+    """Sum so many of the highest values, for rising `counts` from 0. They need not be whole."""
+    ranked, whole = np.sort(values)[::-1], counts.astype(int)
+    runs = (ranked[start:stop].sum(dtype=float) for start, stop in itertools.pairwise(whole))
+    return np.asarray(np.cumsum([0, *runs]) + counts % 1 * ranked.take(whole, mode="clip"))
 
 
 def _sum_onward(values: Floats) -> Floats:

@@ -18,10 +18,11 @@ class Prospect:
     """On too small a budget, it aims as low as it can.
 
     `assess(hope)` gives each unasked row's expected loss, and where the audit stands, were the
-    risks so many standard deviations lower.
+    risks so many standard deviations lower. Of the `n_rows` unasked rows, it may give a sample.
     """
 
     assess: Callable[[float], tuple[Floats, Standing]]
+    n_rows: int
     n_affordable: int | None
     patience: float
     sought: int | None = None  # The class, if the target is its recall.
@@ -37,12 +38,17 @@ class Prospect:
         return self._assessed[0]
 
     @property
+    def loss(self) -> float:
+        """The loss expected among all the unasked rows."""
+        return float(self.risk.mean()) * self.n_rows
+
+    @property
     def standing(self) -> Standing:
         return self._assessed[1]
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook(self.risk, self.standing)
+        return Outlook(self.risk, self.standing, self.n_rows)
 
     @cached_property
     def is_affordable(self) -> bool:

@@ -12,6 +12,8 @@ from askless.arrays import Floats, Mask
 
 LEAST_DOUBT = 0.001  # Some labels are wrong however sure the model is.
 _N_BINS = 24
+_MANY = 50_000
+_ROUNDED = (np.arange(0x3F81, dtype=np.uint32) << 16 | 1 << 15).view(np.float32).clip(0, 1)
 
 
 class Calibration:
@@ -42,6 +44,9 @@ class Calibration:
 
     def risk(self, doubt: Floats, hope: float = 0) -> Floats:
         """Return each label's chance of being wrong, `hope` standard deviations too low."""
+        if len(doubt) > _MANY:  # A table is quicker: one entry for each float's leading 16 bits.
+            leading = doubt.astype(np.float32, copy=False).view(np.uint32) >> 16
+            return self.risk(_ROUNDED, hope).astype(np.float32).take(leading, mode="clip")
         logits = self._logit(doubt)
         correction = np.interp(logits, self._logits, self._correction - hope * self._spread)
         return np.asarray(expit(logits + correction))

@@ -46,8 +46,6 @@ def label(
     arguments = aids.arguments(proving.settings(aids) if proving else None)
     with start(file, setup or Setup(), reading, background=background, **arguments) as work:
         say(words.columns(work.labeler))
-        if not work.labeler.is_prepared:
-            work.labeler.prepare()
     if terminal:
         from askless.cli.terminal import Sitting
 

@@ -136,6 +136,10 @@ class TextBlock:
             self._topics = Projection(self.count(fitted_on), max_width=128)
         self._are_long = np.median([len(text.encode()) for text in fitted_on]) > _LONG_BYTES
 
+    @property
+    def encodes(self) -> bool:
+        return self._encoder is not None
+
     def read(
         self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache
     ) -> tuple[list[Floats], list[Any]]:

@@ -2,6 +2,10 @@
 
 import logging
 import os
+import shutil
+import tempfile
+import threading
+import weakref
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,15 +21,32 @@ logger = logging.getLogger("askless")
 class Cache:
     """Holds one set of arrays a name, with the key that it was made for. None holds nothing."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None = None, suffix: str = "") -> None:
+        self._folder, self._suffix = folder, suffix
+
+    def __bool__(self) -> bool:
+        return self._folder is not None
+
+    @classmethod
+    def temporary(cls) -> "Cache":
+        """Return a cache in a private folder, which goes when it does."""
+        cache = cls(folder := Path(tempfile.mkdtemp(prefix="askless-")))
+        weakref.finalize(cache, shutil.rmtree, folder, ignore_errors=True)
+        return cache
+
+    def for_part(self, start: int) -> "Cache":
+        """Return the cache, in the same folder, of the part of a pool that starts at this row."""
+        return Cache(self._folder, f"-{start}")
 
     def load(self, name: str, key: str, *, peek: bool = False) -> dict[str, np.ndarray] | None:
         """Return the arrays, or None if they are missing, stale or damaged. A peek reads none."""
         if self._folder is None:
             return None
         try:
-            with (self._folder / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
+            with (
+                (self._folder / f"{name}{self._suffix}.npz").open("rb") as file,
+                np.load(file) as arrays,
+            ):
                 if arrays["key"] != key:
                     return None
                 return {} if peek else dict(arrays)
@@ -35,12 +56,12 @@ class Cache:
     def save(self, name: str, key: str, **arrays: Any) -> None:
         if self._folder is None:
             return
-        draft = self._folder / f"{name}.{os.getpid()}.npz"
+        draft = self._folder / f"{name}.{os.getpid()}.{threading.get_ident()}.npz"
         try:
             self._folder.mkdir(exist_ok=True)
             try:
                 np.savez(draft, allow_pickle=False, key=key, **arrays)
-                draft.replace(self._folder / f"{name}.npz")
+                draft.replace(self._folder / f"{name}{self._suffix}.npz")
             finally:
                 draft.unlink(missing_ok=True)
         except OSError as error:

@@ -71,7 +71,9 @@ class Cells:
             )
         if isinstance(self._rows.cells, pa.Table):
             return np.column_stack([self.numbers(i).astype(np.float32) for i in columns])
-        return np.asarray(self._rows.cells[:, columns], np.float32)
+        is_run = columns[-1] - columns[0] == len(columns) - 1  # A slice needs no copy.
+        chosen = slice(columns[0], columns[-1] + 1) if is_run else columns
+        return np.asarray(self._rows.cells[:, chosen], np.float32)
 
     def files(self, i: int, cache: Cache) -> tuple[list[Path | None], np.ndarray]:
         """Return the image that each row names, if any, and its checksum."""

@@ -41,6 +41,7 @@ class SentenceEncoder:
     def __init__(self, model: hub.Model = hub.ENGLISH) -> None:
         import tokenizers
 
+        self._model = model
         tokenizer = tokenizers.Tokenizer.from_file(str(model.file("tokenizer.json")))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
@@ -49,6 +50,10 @@ class SentenceEncoder:
         self._network = _network(model)
         self._version = f"{model.version} {OPENING_WIDTH} {_WINDOW} {_MAX_WINDOWS}"
         self.width = self._network(np.array([self._tokenizer.encode("a").ids])).shape[2]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process loads the model for itself."""
+        return _loaded, (self._model, self._model.version)
 
     def encode_cached(
         self, texts: Sequence[str], on_progress: OnProgress | None, cache: Cache

@@ -1,5 +1,6 @@
 """What the models see of the rows."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -78,6 +79,22 @@ def spread(points: Floats) -> float:
 def mixed(first: Floats, second: Floats, share: float) -> Floats:
     """Join two dense views into one, in which `second` makes up `share` of squared distances."""
     return np.hstack([first * (1 - share) ** 0.5, second * share**0.5])
+
+
+def fingerprints(matrix: Any) -> np.ndarray:
+    """Return 64 bits a row, of a dense or sparse matrix. Unequal rows all but never share them."""
+    if sparse.issparse(matrix):
+        bits = sparse.csr_array(
+            (matrix.data.view(np.uint32), matrix.indices, matrix.indptr), matrix.shape
+        )
+        return np.asarray(bits @ _multipliers(matrix.shape[1]))
+    bits = np.ascontiguousarray(matrix).view(np.uint32) if matrix.size else matrix.astype(np.uint32)
+    return np.asarray(np.einsum("ij,j->i", bits, _multipliers(bits.shape[1])))
+
+
+@functools.lru_cache(maxsize=8)
+def _multipliers(n: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=n, dtype=np.uint64)
 
 
 def _combined(combine: Callable[..., Any], *each: Features) -> Features:

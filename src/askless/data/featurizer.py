@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from askless.arrays import Floats, Ints
+from askless.arrays import Floats
 from askless.data import pictures
 from askless.data.blocks import (
     NumberScale,
@@ -22,7 +22,7 @@ from askless.data.cache import Cache
 from askless.data.cells import Cells
 from askless.data.columns import Columns, Role, assign_pool_roles
 from askless.data.embeddings import embedding_columns
-from askless.data.features import Features, View, mixed, spread
+from askless.data.features import Features, View, fingerprints, mixed, spread
 from askless.data.hashes import digests
 from askless.data.pool import OnProgress, Pool
 from askless.data.vision import ImageBlock
@@ -34,9 +34,12 @@ _TOPICS_FOR_TREES = 16
 _MAX_TEXT_VIEWS = 4
 _EDGES_SHARE = 0.85
 _ROWS_JUDGED = 500
+_ENCODED_PART, _PART_CELLS = 2_048, 6_000_000
+# Rows that hold only means are moved a typical distance from all others, to be no one's like.
+_APART = np.float32(0.5**0.5)
 _TABULAR = (Role.NUMBER, Role.CATEGORY)
 
-Read = tuple[Features, list[bytes]]  # With, for each row, bytes that only its copies share.
+Read = tuple[Features, np.ndarray]  # With, for each row, 64 bits that only its copies share.
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Source:
     """What is seen of the rows' text, of one of their images, or of one of their embeddings."""
 
     points: Floats
-    kinds: np.ndarray  # Equal numbers for equal content.
+    copies: np.ndarray
     words: View | None = None
     parts: tuple[View, ...] = ()
 
@@ -76,21 +79,44 @@ class Featurizer:
         self._embeddings += [[i] for i in columns.having(Role.EMBEDDING)]
         self._views = views or self._natural_views()
         self._fitted: dict[object, Any] = {}
-        self.features, identities = self._read(pool, on_progress, cache or Cache())
+        self.features, self.copies = self._read(pool, on_progress, cache or Cache())
         self._own = None
         if own is not None:
             self._own = Featurizer(Pool(own), assign_pool_roles(Pool(own), {}, ()))
             self.features = self.features.beside(self._own.features, own)
-            identities = _extended(identities, self._own.copies)
-        self.copies: Ints = np.unique(digests(identities), return_inverse=True)[1]
+            self.copies = _together(self.copies, self._own.copies)
+
+    @property
+    def encodes(self) -> bool:
+        """Whether rows go through a network or are opened as files, which is worth caching."""
+        return self._has(Role.IMAGE) or (self._has(Role.TEXT) and self._fitted["text"].encodes)
+
+    @property
+    def part_rows(self) -> int:
+        """How many rows to read at once, so that a part is small and soon done."""
+        if self.encodes:
+            return _ENCODED_PART
+        return int(
+            np.clip(
+                _PART_CELLS // (len(self.columns.names) + self.features.dense.shape[1]),
+                1_024,
+                16_384,
+            )
+        )
 
     def transform(self, rows: Pool, own: Any = None) -> Features:
+        return self.read(rows, own)[0]
+
+    def read(self, rows: Pool, own: Any = None, cache: Cache | None = None) -> Read:
         if (own is None) != (self._own is None):
             raise InputError(
                 "Pass features= for new rows if, and only if, the labelled ones had it."
             )
-        features = self._read(rows, None, Cache())[0]
-        return features.beside(self._own.transform(Pool(own)), own) if self._own else features
+        features, copies = self._read(rows, None, cache or Cache())
+        if self._own is None:
+            return features, copies
+        theirs, their_copies = self._own.read(Pool(own))
+        return features.beside(theirs, own), _together(copies, their_copies)
 
     def _step(self, key: object, fit: Any, *data: Any) -> Any:
         """Return a step of the pipeline. The first rows through it, the pool's, fit it."""
@@ -112,9 +138,9 @@ class Featurizer:
         texts = [self._read_texts(cells, on_progress, cache)] if self._has(Role.TEXT) else []
         for n_before, source in enumerate([*sources.values(), *texts]):
             read = self._add(read, source, n_before)
-        features, identities = read
+        features, copies = read
         views = [view for group in self._views for view in self._read_group(cells, group, sources)]
-        return replace(features, parts=(*features.parts, *views)), identities
+        return replace(features, parts=(*features.parts, *views)), copies
 
     def _read_table(self, cells: Cells) -> Read:
         table = self._scaled(cells, self._tabular)
@@ -124,7 +150,7 @@ class Featurizer:
         # A table may pass for an embedding, so trees still get its columns one by one.
         if len(self._tabular) < len(every := self.columns.having(*_TABULAR)) <= _MAX_PLAIN_WIDTH:
             kept = self._scaled(cells, every)
-        return Features(dense, None, kept), [row.tobytes() for row in table]
+        return Features(dense, None, kept), fingerprints(table)
 
     def _read_pictures(self, cells: Cells, columns: list[int], width: int) -> Read:
         pixels = cells.pixels(columns)
@@ -133,24 +159,23 @@ class Featurizer:
         edges = self._points("edges", unit_rows(pictures.edges(pixels, width)))
         kept = pixels if pixels.shape[1] <= _MAX_PLAIN_WIDTH else pixels[:, :0].copy()
         features = Features(mixed(shades, edges, _EDGES_SHARE), None, kept, (shades,))
-        return features, [row.tobytes() for row in pixels]
+        return features, fingerprints(pixels)
 
     def _read_counts(self, cells: Cells) -> Read:
         matrix = cells.counts(self.columns.having(Role.NUMBER))
         words = unit_rows(matrix)
         topics = unit_rows(self._step("topics", Projection, words, 128)(words))
-        stored = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
-        identities = [matrix.indices[row].tobytes() + matrix.data[row].tobytes() for row in stored]
-        return Features(self._standardise("meaning", topics), words, topics[:, :0]), identities
+        copies = fingerprints(matrix)
+        return Features(self._standardise("meaning", topics), words, topics[:, :0]), copies
 
     def _read_embedding(self, cells: Cells, columns: list[int]) -> Source:
         """Move and scale it as a whole, which keeps its distances."""
         key = "embedding", columns[0]
         vectors = cells.embeddings(columns, self._fitted.get((*key, "width")))
         self._fitted[*key, "width"] = vectors.shape[1]
-        points = self._standardise(key, self._filled(key, vectors))
-        is_missing = np.asarray(np.isnan(vectors).all(axis=1))
-        return Source(_set_apart(points, is_missing), digests(row.tobytes() for row in vectors))
+        filled = self._filled(key, vectors)
+        is_missing = False if filled is vectors else np.isnan(vectors).all(axis=1)
+        return Source(self._set_apart(key, filled, is_missing), fingerprints(vectors))
 
     def _read_images(
         self, cells: Cells, i: int, on_progress: OnProgress | None, cache: Cache
@@ -165,7 +190,9 @@ class Featurizer:
             meaning, part = self._standardise((i, "meaning"), meaning), points
             # The encoder learned from photographs, and makes less of a digit than its edges do.
             points = mixed(meaning, part, 0.5) if block.are_glyphs else meaning
-        points, part = (_set_apart(view, np.isnan(seen[0][:, 0])) for view in (points, part))
+        points, part = (
+            np.hstack([view, _APART * np.isnan(seen[0][:, :1])]) for view in (points, part)
+        )
         kinds = np.where(sums, sums, digests(ascii(path).encode() for path in paths))
         return Source(points, kinds, parts=(part,))
 
@@ -175,10 +202,11 @@ class Featurizer:
         dense, counts = block.read(distinct, on_progress, cache)
         meaning, *parts = (self._standardise(("text", i), x[text_of]) for i, x in enumerate(dense))
         words, *more = (view[text_of] for view in counts)
-        return Source(meaning, text_of, words, (*parts, *more))
+        copies = digests(text.encode() for text in distinct)[text_of]
+        return Source(meaning, copies, words, (*parts, *more))
 
     def _add(self, read: Read, source: Source, n_before: int) -> Read:
-        features, identities = read
+        features, copies = read
         share = _WEIGHT / (_WEIGHT * (1 + n_before) + len(self._tabular))
         dense = mixed(features.dense, source.points, share) if share < 1 else source.points
         table = features.table
@@ -186,7 +214,7 @@ class Featurizer:
             project = self._step(("topics", n_before), Projection, source.points, _TOPICS_FOR_TREES)
             table = np.hstack([table, 0.5 + project(source.points)])
         added = Features(dense, source.words, table, (*features.parts, *source.parts))
-        return added, _extended(identities, source.kinds)
+        return added, _together(copies, source.copies)
 
     def _read_group(
         self, cells: Cells, group: list[int], sources: dict[tuple[int, ...], Source]
@@ -220,16 +248,25 @@ class Featurizer:
             table = self._step(("projection", key), Projection, table, _MAX_PLAIN_WIDTH)(table)
         return self._standardise(key, table)
 
-    def _standardise(self, key: object, points: Floats) -> Floats:
+    def _standardise(self, key: object, points: Floats, out: Floats | None = None) -> Floats:
         centre, scale = self._step(key, lambda: (points.mean(axis=0), spread(points)))
-        return np.asarray((points - centre) / scale)
+        points = np.subtract(points, centre, out=out)
+        points /= scale
+        return np.asarray(points)
+
+    def _set_apart(self, key: object, vectors: Floats, is_missing: Any) -> Floats:
+        points = np.empty((len(vectors), vectors.shape[1] + 1), np.float32)
+        self._standardise(key, vectors, points[:, :-1])
+        points[:, -1] = _APART * is_missing
+        return points
 
     def _filled(self, key: object, vectors: Floats) -> Floats:
         """Put each column's mean where it has no number."""
         is_known = np.isfinite(vectors)
-        known = np.where(is_known, vectors, 0)
-        means = self._step((key, "means"), lambda: known.sum(0) / is_known.sum(0).clip(1))
-        return known if is_known.all() else np.where(is_known, vectors, means.astype(np.float32))
+        means = self._step(
+            (key, "means"), lambda: vectors.sum(0, where=is_known) / is_known.sum(0).clip(1)
+        )
+        return vectors if is_known.all() else np.where(is_known, vectors, means.astype(np.float32))
 
     def _has(self, *roles: Role) -> bool:
         return bool(self.columns.having(*roles))
@@ -257,10 +294,5 @@ class Featurizer:
         return [*each_text, *others] if len(others) + bool(texts) > 1 else each_text
 
 
-def _set_apart(points: Floats, is_missing: np.ndarray) -> Floats:
-    """Move rows that hold only means a typical distance from all others, to be no one's like."""
-    return np.hstack([points, np.float32(0.5**0.5) * is_missing[:, None]])
-
-
-def _extended(identities: list[bytes], numbers: Ints) -> list[bytes]:
-    return [row + number.tobytes() for row, number in zip(identities, numbers, strict=True)]
+def _together(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return fingerprints(np.column_stack([first, second.astype(np.uint64)]))

@@ -126,7 +126,7 @@ class Gauge:
         if latest is not self._forecast and (self._forecast is None or not is_held):
             self._forecast, self._totals = latest, {}
             if course and course.predictions and log.frozen is None:
-                self._default = default_max_error(course.predictions[0], log.n_rows)
+                self._default = default_max_error(course.predictions[0], len(course.predictions[0]))
         self._step = step
 
         is_settled = done or log.frozen is not None or not log.target.is_default
@@ -157,7 +157,7 @@ class Gauge:
         )
         return replace(
             progress,
-            estimate=None if log.frozen else float(forecast.audit.risk.sum()) / log.n_rows,
+            estimate=None if log.frozen else forecast.audit.loss / log.n_rows,
             n_left=_within(left[max_error], log, budget),
             forecasts=tuple((float(target), n) for target, n in left.items()),
             is_dear=is_dear and not progress.is_searching,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -89,23 +89,29 @@ class Model:
         """Return the model's own probabilities, with shape (n_rows, n_classes)."""
         (featurizer, blend), rows = self._fitted, load(data)
         rows = replace(rows, notation=rows.notation.over(self._job.pool.notation))
-        proba = np.zeros((len(rows), len(self._ids)))
-        if len(rows):
-            columns = np.searchsorted(self._ids, blend.classes)
-            read = featurizer.transform(rows, own_features(features, rows))
-            proba[:, columns] = blend.predict_proba(read).T
+        read = partial(_predict_part, featurizer, blend, own_features(features, rows))
+        proba, start = np.zeros((len(rows), len(self._ids))), 0
+        columns = np.searchsorted(self._ids, blend.classes)
+        for part in rows.map(read, featurizer.part_rows):
+            proba[start : (start := start + len(part)), columns] = part
         return proba
 
     @cached_property
     def _fitted(self) -> tuple[Featurizer, Blend]:
-        rows, answers = believing.lessons(self._job.log)
-        if not self._job.workshop.has_features:
+        log, workshop = self._job.log, self._job.workshop
+        if not workshop.has_features:
             raise AsklessError("This job had only predictions, so there is no model for new rows.")
-        if not (answers >= 0).any():
+        if not log.knows_a_class:
             raise AsklessError("There is no model yet. Answer at least one question with a class.")
-        tools = self._job.workshop.tools_for_new_rows()
+        tools = workshop.tools(log, for_other_rows=True)
         assert tools.featurizer is not None
+        rows, answers = believing.lessons(tools.working.narrow(log))
         return tools.featurizer, tools.learner.fit(rows[answers >= 0], answers[answers >= 0])
+
+
+def _predict_part(featurizer: Featurizer, blend: Blend, own: Any, part: Pool, start: int) -> Floats:
+    own = own if own is None else own[start : start + len(part)]
+    return blend.predict_proba(featurizer.transform(part, own)).T
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -129,6 +135,13 @@ class Result:
         The comparisons answered, and `n_answers` plus what they cost.
     finding
         What exact mode found, in words. It is empty until it has settled every label or given way.
+    stopped
+        Why the questions ended: "certified", "budget", "interrupted", "exhausted" if the expert
+        could tell no row, "unchecked" for exact mode without a spot check, or "unfinished".
+    max_error
+        The target, or None if only recall is promised.
+    model
+        Labels new rows. It is not certified.
     certificate
         The promise, or None if the target has not been met.
     bound

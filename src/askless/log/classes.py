@@ -16,7 +16,7 @@ MAX_CLASSES = 2_000
 
 
 class Unsure(enum.Enum):
-    """The type of `UNSURE`."""
+    """The answer "cannot tell". The row is delivered without a label."""
 
     UNSURE = "cannot tell"
 

@@ -23,7 +23,7 @@ class Verdict(enum.IntEnum):
 
 
 class Tie(enum.Enum):
-    """The type of `TIE`."""
+    """The answer to a comparison whose rows are level."""
 
     TIE = "level"
 

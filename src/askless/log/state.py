@@ -71,6 +71,17 @@ class Log:
                 setattr(twin, name, state.copy())
         return twin
 
+    def narrowed(self, rows: Ints) -> Self:
+        """Return a snapshot, for teaching alone, of a pool of just these sorted rows.
+
+        They must include every row asked. It knows of no audit, predictions or comparisons.
+        """
+        twin = self.snapshot()
+        twin.n_rows, twin.is_asked = len(rows), self.is_asked[rows]
+        twin.questions["row"] = np.searchsorted(rows, self.questions["row"])
+        twin.frozen = twin.planned = twin.predicted = twin.offered = None
+        return twin
+
     @property
     def questions(self) -> np.ndarray:
         """One record a question, in the order issued: the fields of `Asked`, and `answer`."""
@@ -187,7 +198,7 @@ class Log:
 
     def _replay(self) -> None:
         self.version += 1
-        self._questions = np.zeros(self.n_rows, _QUESTION)
+        self._questions = np.zeros(0, _QUESTION)
         self.is_asked = np.zeros(self.n_rows, bool)
         self.examples: Ints = np.empty(0, np.int32)
         self.classes = Classes()
@@ -228,6 +239,8 @@ class Log:
         match event:
             case ev.Asked(row, kind, prediction, doubt, chance, bet, membership):
                 record = (row, kind, prediction, doubt, chance, bet, membership)
+                if self.n_asked == len(self._questions):
+                    self._questions = np.resize(self._questions, 2 * self.n_asked + 1)
                 self._questions[self.n_asked] = (*record, NO_ANSWER, False, False)
                 self.is_asked[row] = True
                 self.question_of[row] = self.n_asked

@@ -15,17 +15,17 @@ _N_TREES = 6
 _LEAF_SIZE = 500
 _MAX_WIDTH = 128
 _N_FOR_DIRECTIONS = 5_000
+_N_GROUPS = 4
+_N_CENTRINGS = 4
+_OVERLAP = 2  # The points around a centre, for each that is nearest to it.
+_LEAST_AROUND = 400
 
 
 def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     """Approach the fixed point of  z = pull * (mean of the neighbours' z) + (1 - pull) * x."""
-    if points.shape[1] > _MAX_WIDTH:  # Smoothing leaves little in the minor directions anyway.
-        some = points[:: 1 + len(points) // _N_FOR_DIRECTIONS]
-        points = points @ np.linalg.eigh(some.T @ some)[1][:, -_MAX_WIDTH:]
-    nearest = neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng)
-    starts = np.arange(len(points) + 1) * nearest.shape[1]
-    edges = np.ones(nearest.size, np.float32), nearest.ravel(), starts
-    links = sparse.csr_array(edges, shape=(len(points), len(points)))
+    if (directions := _main_directions(points)) is not None:
+        points = points @ directions
+    links = _incidence(neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng), len(points))
     links = links + links.T
     walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
 
@@ -36,12 +36,59 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     return smooth / spread(smooth)
 
 
-def place(new: Floats, points: Floats, smooth: Floats) -> Floats:
-    """Put new points among the smoothed ones, at the mean of their neighbours."""
-    from sklearn.neighbors import NearestNeighbors  # Slow to import, and only needed here.
+class Placer:
+    """Puts new points among the `smooth` ones, at the mean of some near neighbours.
 
-    index = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(points))).fit(points)
-    return np.asarray(index.kneighbors_graph(new) @ smooth / index.n_neighbors, np.float32)
+    A new point goes to the nearest of about √n / 2 centres, and looks only at the points around it.
+    Those are dealt into groups, and the nearest in each group is a neighbour.
+    """
+
+    def __init__(self, points: Floats, smooth: Floats, rng: np.random.Generator) -> None:
+        self._directions, self._smooth = _main_directions(points), smooth
+        self._points = points = self._narrow(points)
+        self._halves = np.einsum("ij,ij->i", points, points) / 2
+        n_cells, self._n_groups = 1 + int(len(points) ** 0.5 / 2), min(_N_GROUPS, len(points))
+        self._centres = points[rng.choice(len(points), n_cells, replace=False)]
+        for _ in range(_N_CENTRINGS):  # Lloyd's algorithm.
+            members = _incidence(self._cells(points)[:, None], n_cells).T
+            self._centres = (members @ points + self._centres) / (members.sum(axis=1)[:, None] + 1)
+        n_around = min(len(points), max(_LEAST_AROUND, _OVERLAP * len(points) // n_cells))
+        ranked = (np.argsort(self._halves - points @ centre) for centre in self._centres)
+        size = n_around - n_around % self._n_groups
+        self._around = [rows[:size].reshape(-1, self._n_groups).T.copy() for rows in ranked]
+
+    def __call__(self, new: Floats) -> Floats:
+        new = self._narrow(new)
+        cells, nearest = self._cells(new), np.empty((len(new), self._n_groups), np.intp)
+        for cell in np.unique(cells):
+            rows, groups = np.flatnonzero(cells == cell), self._around[cell]
+            closeness = new[rows] @ self._points[groups.ravel()].T
+            closeness -= self._halves[groups.ravel()]
+            best = closeness.reshape(len(rows), *groups.shape).argmax(axis=2)
+            nearest[rows] = groups[np.arange(len(groups)), best]
+        return np.asarray(_incidence(nearest, len(self._points), 1 / self._n_groups) @ self._smooth)
+
+    def _narrow(self, points: Floats) -> Floats:
+        return points if self._directions is None else points @ self._directions
+
+    def _cells(self, points: Floats) -> Ints:
+        closeness = points @ self._centres.T - np.square(self._centres).sum(axis=1) / 2
+        return np.asarray(closeness.argmax(axis=1))
+
+
+def _main_directions(points: Floats) -> Floats | None:
+    """Return those to keep of too many. Smoothing leaves little in the minor ones anyway."""
+    if points.shape[1] <= _MAX_WIDTH:
+        return None
+    some = points[:: 1 + len(points) // _N_FOR_DIRECTIONS]
+    return np.ascontiguousarray(np.linalg.eigh(some.T @ some)[1][:, -_MAX_WIDTH:])
+
+
+def _incidence(linked: Ints, n_columns: int, weight: float = 1) -> sparse.csr_array:
+    """Return the matrix that has `weight` in each row's `linked` columns."""
+    starts = np.arange(len(linked) + 1) * linked.shape[1]
+    edges = np.full(linked.size, weight, np.float32), linked.ravel(), starts
+    return sparse.csr_array(edges, shape=(len(linked), n_columns))
 
 
 def neighbours(points: Floats, k: int, rng: np.random.Generator) -> Ints:

@@ -116,7 +116,11 @@ class Roster:
     def _smoothed(self, rows: Features) -> list[View]:
         if rows is self.pool:
             return rows.with_words(self.smooth)
-        return rows.with_words(graph.place(rows.dense, self.pool.dense, self.smooth))
+        return rows.with_words(self._place(rows.dense))
+
+    @cached_property
+    def _place(self) -> graph.Placer:
+        return graph.Placer(self.pool.dense, self.smooth, np.random.default_rng(self._seed))
 
     @cached_property
     def _centroid_views(self) -> list[CentroidView]:

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 
 from askless.arrays import Floats, Ints, Mask
 from askless.log.classes import CANNOT_TELL
-from askless.models.belief import Belief
+from askless.models.belief import Tabulated
 
 _IMAGINED_CLASSES = 4  # The usual spread between classes counts for this many of them.
 _WIDEST = 8  # Ranks are told apart up to these log-odds.
@@ -71,7 +71,7 @@ class Vetting:
         return _confusions(*self._mistakes, self.columns, len(self.classes))
 
 
-class Vetted(Belief):
+class Vetted(Tabulated):
     """The belief from predictions and scores alone. It never overrules a prediction."""
 
     def __init__(

@@ -75,7 +75,8 @@ def pool_map(result: Result, job: Summary) -> Map | None:
         return None  # Nothing has needed the features yet, and they are slow to make.
     log, order = result.job.log, result.job.opened.order
     answered, _ = log.answers()
-    unanswered = np.delete(np.arange(log.n_rows), answered)
+    working = result.job.workshop.working_set(log)
+    unanswered = np.setdiff1d(working.rows, answered, assume_unique=True)
     rng = np.random.default_rng(log.seed)
     unanswered = rng.permutation(unanswered)[:_MAX_UNANSWERED_DOTS]
     rows = np.append(unanswered, rng.permutation(answered)[:_MAX_ANSWERED_DOTS])
@@ -97,7 +98,8 @@ def pool_map(result: Result, job: Summary) -> Map | None:
 
 def _points(job: Job, rows: Ints) -> Floats:
     if not job.log.is_exact:
-        return job.workshop.tools().learner.roster.smooth[rows]
+        tools = job.workshop.tools(job.log)
+        return tools.learner.roster.smooth[np.searchsorted(tools.working.rows, rows)]
     points = raw_numbers(job.pool, job.opened)[0][rows]
     spread = points.std(axis=0)
     return np.asarray(points / np.where(spread > 0, spread, 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
+from askless.arrays import Floats, Ints, Mask
 from askless.log import Log
 from askless.select.batch import best_rows, herd
 
@@ -19,11 +19,17 @@ _SEARCH_PROBE_SHARE = 0.5
 
 
 def lesson(
-    log: Log, points: Floats, copies: Ints, doubt: Floats | None, n: int, rng: np.random.Generator
+    log: Log,
+    points: Floats,
+    copies: Ints,
+    doubt: Floats | None,
+    n: int,
+    rng: np.random.Generator,
+    is_free: Mask,
 ) -> Ints:
-    """Choose up to `n` rows not yet asked. Without `doubt`, choose them to cover the pool."""
+    """Choose up to `n` rows that are free. Without `doubt`, choose them to cover the pool."""
     asked = log.questions["row"]
-    rows = np.flatnonzero(~log.is_asked)
+    rows = np.flatnonzero(is_free)
     # The doubt already allows for answered copies, but not for those still waiting.
     settled = asked if doubt is None else asked[sorted(log.open)]
     worth = np.ones(len(rows)) if doubt is None else doubt[rows]

@@ -20,6 +20,7 @@ from askless.log.targets import default_max_error
 from askless.models.belief import Belief
 from askless.select import screening
 from askless.select.pivot import Verdicts
+from askless.steering.working import WorkingSet
 
 _CAUTION = 0.5  # Abstaining aims at every row only if that is in reach at this much more risk.
 # Where no label can improve, a row may as well be asked outright after draws have shown the need.
@@ -27,11 +28,22 @@ _PATIENCE = 0.15
 
 
 class Aims:
-    """The prospects of the log's targets, for the audit under way or for a new one."""
+    """The prospects of the log's targets, for the audit under way or for a new one.
 
-    def __init__(self, log: Log, belief: Belief, n_affordable: int | None, can_learn: bool) -> None:
+    The log may be narrowed to a `working` set. Its gauges then stand for the pool.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        belief: Belief,
+        n_affordable: int | None,
+        can_learn: bool,
+        working: WorkingSet | None,
+    ) -> None:
         self._log, self._belief, self._n_affordable = log, belief, n_affordable
-        self._unasked = ~log.is_asked
+        self._unasked = ~log.is_asked & working.is_gauge if working else ~log.is_asked
+        self._n_rows = working.n_rows if working else log.n_rows
         self._patience = 0 if can_learn else _PATIENCE
 
     @cached_property
@@ -97,6 +109,9 @@ class Aims:
             if not evidence.shows_at_most(evidence.allowed, confidence)
         ]
         evidence = ledger.about_all_rows(log)
+        if n_outside := self._n_rows - log.n_rows:
+            counts = evidence.n_labelled + n_outside, evidence.n_unanswered + n_outside
+            evidence = replace(evidence, n_labelled=counts[0], n_unanswered=counts[1])
         is_met = evidence.shows_at_most(evidence.allowed(ledger.max_error(log)), confidence)
         if not prospects or not is_met:
             prospects.append(self._error(log, log.frozen, evidence))
@@ -112,11 +127,11 @@ class Aims:
         def assess(hope: float) -> tuple[Floats, Standing]:
             return self.calibration.risk(doubt, hope), standing
 
-        whole = Prospect(assess, self._n_affordable, self._patience)
+        whole = Prospect(assess, self._n_rows - log.n_asked, self._n_affordable, self._patience)
         if frozen.tiers is None or whole.hoping(-_CAUTION).is_affordable:
             return whole
         n_draws = (self._n_affordable or 0) + log.n_asked - log.n_before_audit
-        tier_of, target = frozen.tiers[self._unasked], max(allowed, 1) / log.n_rows
+        tier_of, target = frozen.tiers[self._unasked], max(allowed, 1) / self._n_rows
         weights = subset_weights(whole.risk / target, tier_of, n_draws * target)
         return replace(whole, fixed_weights=weights)
 
@@ -132,7 +147,7 @@ class Aims:
             risk = np.where(is_delivered, float(kappa) * (1 - member), member)
             return risk, _standing(log, evidence, evidence.found, allowed)
 
-        return Prospect(assess, self._n_affordable, _PATIENCE, label)
+        return Prospect(assess, self._n_rows - log.n_asked, self._n_affordable, _PATIENCE, label)
 
     @cached_property
     def _sightings(self) -> Calibration:

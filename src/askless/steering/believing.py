@@ -1,5 +1,7 @@
 """One belief from all that a log holds: answers, labels made elsewhere, and comparisons."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy.special import logit
 
@@ -11,40 +13,54 @@ from askless.models.learner import Blend
 from askless.models.vetting import Vetted, Vetting
 from askless.select.pivot import Verdicts
 from askless.select.screening import nearness
-from askless.steering.workshop import Workshop
+from askless.steering import scanning
+from askless.steering.workshop import Tools, Workshop
 
 _SURE = 0.002  # No class is taken to be less likely than this, on the features' word.
 _AGREEMENT = 0.75  # Two models often err alike, so it says less when they agree than when not.
 
 
 def lessons(log: Log) -> tuple[Ints, Ints]:
-    """Return the rows and answers to fit on, with those known beforehand in no particular order.
+    """Return the rows and answers to fit on: the expert's, then those that comparisons imply."""
+    (rows, answers), (compared, verdicts) = _told(log), Verdicts(log).lessons()
+    return np.append(rows, compared), np.append(answers, verdicts)
+
+
+def _told(log: Log) -> tuple[Ints, Ints]:
+    """Return the rows and their answers, with those known beforehand in no particular order.
 
     Members learn from the first so many, and labels that a user brings may be sorted by class.
     """
     rows, answers = log.lessons()
     order = np.arange(len(rows))
     np.random.default_rng(0).shuffle(order[: len(rows) - log.n_answers])
-    compared, verdicts = Verdicts(log).lessons()
-    return np.append(rows[order], compared), np.append(answers[order], verdicts)
+    return rows[order], answers[order]
 
 
-def believe(log: Log, workshop: Workshop) -> Belief:
-    """Fit on every answer in the log. This has no effect on later questions."""
+def believe(log: Log, workshop: Workshop, growth: float = 0) -> Belief:
+    """Fit on the log's answers, and label every row. This has no effect on later questions.
+
+    That is slow on a large pool. There, a fit stands until the answers have grown by `growth`.
+    """
     rows, answers = lessons(log)
-    # With no limit on errors, calling every row a member would pass. So the expert must confirm.
-    reserved = () if log.target.limits_error else log.target.min_recall.keys()
     if (predicted := log.predicted) is not None and not (workshop.has_features and len(rows)):
         rows, answers = log.answers()
         vetting = Vetting(predicted.labels, predicted.levels, rows, answers)
-        return Vetted(vetting, rows, answers, reserved)
-    tools = workshop.tools()
+        return Vetted(vetting, rows, answers, _reserved(log))
+    if workshop.working_set(log).is_whole:
+        return learn(log, workshop.tools(log))
+    return scanning.scan(log, workshop, _told(log), _reserved(log), growth)
+
+
+def learn(log: Log, tools: Tools) -> Belief:
+    """Fit on the answers in a log whose rows are the working set's, and label those rows."""
+    (rows, answers), predicted = lessons(log), log.predicted
     blend = tools.learner.fit(rows, answers)
     if predicted is None:
         classes, proba = blend.classes, blend.proba * seen_share(answers)
     else:
         classes, proba = _weigh_predictions(predicted, blend, rows, answers)
-    belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, reserved)
+    belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, _reserved(log))
     for label in log.target.min_recall.keys() & set(answers.tolist()):
         belief.nearness[label] = (
             nearness(tools.learner.pool, rows[answers == label])[: log.n_rows],
@@ -59,6 +75,11 @@ def revise(belief: Belief, log: Log) -> Belief:
     if len(rows) and isinstance(belief, Learned):
         return belief.revised(rows, verdicts.positive, chance)
     return belief
+
+
+def _reserved(log: Log) -> Collection[int]:
+    """With no limit on errors, calling every row a member would pass. The expert must confirm."""
+    return () if log.target.limits_error else log.target.min_recall.keys()
 
 
 def _weigh_predictions(

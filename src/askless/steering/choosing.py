@@ -1,5 +1,7 @@
 """Turning a decision into a course: which rows to teach, screen, survey, draw or ask outright."""
 
+import functools
+
 import numpy as np
 
 from askless.arrays import Floats, Ints
@@ -24,9 +26,16 @@ _SURVEY_PROBES = 0.15
 def teach(log: Log, tools: Tools, doubt: Floats | None, n_wanted: int) -> Course:
     """Ask where the model is in doubt or, without `doubt`, so as to cover the pool."""
     n, rng = min(max(n_wanted, lesson_size(log)), _MAX_LESSON), generator(log)
-    rows = lesson(log, tools.learner.pool.dense, tools.copies, doubt, n, rng)
-    spare = None if doubt is None else best_rows(doubt * ~log.is_asked, _N_SPARE, rng)
+    is_free = ~(log.is_asked | tools.working.is_spared)
+    rows = lesson(log, tools.learner.pool.dense, tools.copies, doubt, n, rng, is_free)
+    spare = None if doubt is None else best_rows(doubt * is_free, _N_SPARE, rng)
     return Course(kind=Kind.TEACH, length=len(rows), rows=rows, spare=spare)
+
+
+def at_random(log: Log, n: int) -> Ints:
+    """Return `n` rows not yet asked, or all that are left. That needs no features."""
+    rows = generator(log).choice(log.n_rows, min(log.n_rows, log.n_asked + n), replace=False)
+    return rows[~log.is_asked[rows]][:n]
 
 
 def screen(log: Log, audit: Prospect, n_wanted: int) -> Course:
@@ -65,10 +74,10 @@ def carry_on(log: Log, audits: list[Prospect], n_wanted: int) -> Course:
 
 def draw(log: Log, audits: list[Prospect], n_wanted: int) -> Course:
     """Targets share the draws and the bets, so each row gets the most weight that any needs."""
-    wanted = np.max([audit.weights for audit in audits], axis=0)
+    wanted = functools.reduce(np.maximum, (audit.weights for audit in audits))
     weights = np.full(log.n_rows, wanted.max())
     weights[~log.is_asked] = wanted
-    return Course(kind=Kind.DRAW, length=max(n_wanted, _MIN_STEP), lottery=lottery(weights))
+    return Course(kind=Kind.DRAW, length=max(n_wanted, _step(log, 0)), lottery=lottery(weights))
 
 
 def lesson_size(log: Log, n_compared: int = 0) -> int:
@@ -85,4 +94,6 @@ def _riskiest(log: Log, audit: Prospect, n: int) -> Ints:
 
 
 def _step(log: Log, n_so_far: int) -> int:
-    return max(_MIN_STEP, n_so_far // (20 if log.n_rows < _LARGE else 3))
+    if log.n_rows < _LARGE:
+        return max(_MIN_STEP, n_so_far // 20)
+    return max(3 * _MIN_STEP, n_so_far // 3)

@@ -67,7 +67,7 @@ def course(log: Log, tools: Tools, belief: Belief, audit: Prospect) -> Course | 
         n = min(at_worst.n_rows, choosing.lesson_size(log, log.n_comparisons))
         is_unread = verdicts.is_unread()
         worth = np.sqrt(belief.doubt) * is_unread  # The root lets probes reach the surer rows.
-        rows = lesson(log, tools.learner.pool.dense, tools.copies, worth, n, rng)
+        rows = lesson(log, tools.learner.pool.dense, tools.copies, worth, n, rng, ~log.is_asked)
         read = _of(verdicts.questions(rows[is_unread[rows]], belief.chance_of(verdicts.positive)))
         return read and replace(read, forecast=_Forecast(audit, log.n_asked, at_worst))
     if at_best.saving > 5 * _MIN_SAVING * total and cost * verdicts.n_checks < _MAX_TRIAL * total:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from askless.arrays import Floats, Ints
 from askless.audit import draws
 from askless.audit.forecast import Forecast
@@ -22,6 +24,7 @@ class Course:
     lottery: Planned | None = None
     freeze: Frozen | None = None
     predictions: tuple[Ints, Floats] | None = None  # Every row's label, and the doubt about it.
+    among: Ints | None = None  # The rows, in order, if the predictions are for those alone.
     membership: Floats | None = None  # Every row's chance of being of a class that is sought.
     forecast: Forecast | None = None
 
@@ -44,4 +47,5 @@ class Course:
         if self.predictions is None:
             return Asked(row, self.kind)
         labels, doubt = self.predictions
-        return Asked(row, self.kind, int(labels[row]), float(doubt[row]), **odds)
+        i = row if self.among is None else np.searchsorted(self.among, row)
+        return Asked(row, self.kind, int(labels[i]), float(doubt[i]), **odds)

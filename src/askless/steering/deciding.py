@@ -4,21 +4,23 @@ Nothing here can break the promise. A poor decision only costs answers.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from askless.arrays import Ints
+from askless import threads
 from askless.audit.forecast import Forecast
 from askless.audit.prospect import HOPE, Prospect
 from askless.log import Log
-from askless.log.events import AUDITING
+from askless.log.events import AUDITING, Kind
 from askless.models.belief import Belief
 from askless.select.lesson import COVERAGE_START
 from askless.steering import believing, choosing, comparing
 from askless.steering.aims import Aims
 from askless.steering.course import Course
-from askless.steering.workshop import Workshop
+from askless.steering.fitting import Fits
+from askless.steering.working import WorkingSet, turns_on_single_rows
+from askless.steering.workshop import Tools, Workshop
 
 _MIN_TAUGHT = 16
 _PILOT = 0.1  # The share of an audit's cost that first goes on ranking, to abstain or to seek.
@@ -27,8 +29,25 @@ _GROWTH_WITHOUT_FEATURES = 0.05
 _GROWTH_WHILE_TEACHING = 0.1
 _GROWTH_WHILE_AUDITING = 0.3
 _GROWTH_WHILE_SEEKING = 3
+_SCAN_GROWTH = 4  # Times as much, where a fit must be taken through a large pool.
 # An audit is given up only for one that is forecast to cost less than this share of what is left.
 _REFREEZE_BELOW = 0.7
+
+
+@dataclass(frozen=True)
+class _View:
+    """What the model makes of the rows of `log`: the whole pool, or only its working set."""
+
+    log: Log
+    belief: Belief
+    aims: Aims
+    fits: Fits
+    tools: Tools | None  # Only if their rows are these.
+
+    def finish(self, course: Course) -> Course:
+        predictions = course.predictions or (self.belief.labels, self.belief.doubt)
+        course = replace(course, predictions=predictions, membership=self.aims.membership)
+        return course if self.tools is None else self.tools.working.widen(course)
 
 
 class Steering:
@@ -36,106 +55,124 @@ class Steering:
 
     def __init__(self, workshop: Workshop) -> None:
         self._workshop, self._has_features = workshop, workshop.has_features
-        self._belief: Belief | None = None
-        self._fitted_at = (0, 0)  # The log's version, and its distinct answers, at that fit.
-        self._past: list[tuple[int, Ints]] = []  # Earlier fits: their answers and their labels.
+        self._working: WorkingSet | None = None
+        self._of_working_set, self._of_pool = Fits(), Fits()
 
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
+        working = self._workshop.working_set(log)
+        with threads.suited_to(working.size or log.n_rows):
+            return self._decide(log, working, n_wanted, n_affordable)
+
+    def _decide(
+        self, log: Log, working: WorkingSet, n_wanted: int, n_affordable: int | None
+    ) -> Course:
         # Labels that the user brings may all come from one corner, so some coverage follows them.
         n_to_cover = max(COVERAGE_START, log.n_given + COVERAGE_START // 2) - log.n_asked
         if self._has_features and (n_to_cover > 0 or not log.has_labels):
             n = n_to_cover if n_to_cover > 0 else n_wanted
-            return choosing.teach(log, self._workshop.tools(), None, n)
-        belief = believing.revise(self._refit(log, self._growth(log)), log)
-        aims = Aims(log, belief, n_affordable, self._has_features)
-        predictions = belief.labels, belief.doubt
+            if self._workshop.is_slow or not working.can_teach(log):
+                return Course(kind=Kind.TEACH, length=n, rows=choosing.at_random(log, n))
+            tools = self._workshop.tools(log)
+            return working.widen(choosing.teach(working.narrow(log), tools, None, n))
 
-        if log.frozen is None or _should_refreeze(log, aims):
-            if (course := self._before_audit(log, belief, aims, n_wanted)) is None:
-                return self.next_course(log, n_wanted, n_affordable)
+        if log.frozen is not None:
+            view = self._view(log, n_affordable, of_pool=True)
+            if not _should_refreeze(log, view.aims):
+                return view.finish(self._audit(view, n_wanted))
+        of_pool = turns_on_single_rows(log) or not working.can_teach(log)
+        view = self._view(log, n_affordable, of_pool=of_pool)
+        forecasts = self._forecasts(view)
+        if course := self._prepare(view, forecasts, n_wanted):
+            return view.finish(replace(course, forecast=course.forecast or forecasts[0]))
+
+        # The labels to freeze deserve every answer.
+        final = self._view(log, n_affordable, of_pool=of_pool, is_final=True)
+        if final.belief.n_answers > view.belief.n_answers:
+            return self._decide(log, working, n_wanted, n_affordable)
+        if view.log is not log:
+            view = self._view(log, n_affordable, of_pool=True, is_final=True)
+            if log.frozen is not None and not _should_refreeze(log, view.aims):
+                return view.finish(self._audit(view, n_wanted))
+        course = choosing.draw(log, view.aims.fresh, n_wanted)
+        return view.finish(replace(course, freeze=view.aims.freeze, forecast=forecasts[0]))
+
+    def _view(
+        self, log: Log, n_affordable: int | None, *, of_pool: bool, is_final: bool = False
+    ) -> _View:
+        """Look at the working set, or `of_pool` at every row, fitting again if it is time to."""
+        workshop, working = self._workshop, self._workshop.working_set(log)
+        if self._has_features and (working.is_whole or not of_pool):
+            tools, fits = workshop.tools(log), self._of_working_set
+            if self._working is not None and self._working is not tools.working:
+                fits.move(self._working, tools.working)
+            self._working, log = tools.working, tools.working.narrow(log)
         else:
-            audit = aims.current[0]
-            if self._has_features and _froze_too_soon(log, audit):
-                course = self._improve(log, belief, audit, n_wanted)
-            else:
-                course = choosing.carry_on(log, aims.current, n_wanted)
-                predictions = log.frozen.labels, belief.doubt_about(log.frozen.labels)
-            course = replace(course, forecast=Forecast(audit, log.n_asked))
-        return replace(course, predictions=predictions, membership=aims.membership)
+            tools, fits = None, self._of_pool
+        is_scan = self._has_features and tools is None
+        growth = self._growth(log, fits.latest)
+        growth = 0 if is_final else max(growth, 0.1) * _SCAN_GROWTH if is_scan else growth
 
-    def _before_audit(self, log: Log, belief: Belief, aims: Aims, n_wanted: int) -> Course | None:
-        """Compare, teach or freeze. None means that the model was refitted, to be judged again."""
-        rate, n_taught = self._learning_rate(log, belief, aims), belief.n_answers
-        forecasts = [
+        def fit() -> Belief:
+            if tools is None or tools.working.is_whole:
+                return believing.believe(log, workshop, growth)
+            return believing.learn(log, tools)
+
+        n_more = 1 if is_final else choosing.MIN_LESSON
+        belief = believing.revise(fits.get(log, fit, growth, n_more), log)
+        aims = Aims(log, belief, n_affordable, self._has_features, tools.working if tools else None)
+        return _View(log, belief, aims, fits, tools)
+
+    def _forecasts(self, view: _View) -> list[Forecast]:
+        log, n_taught, rate = view.log, view.belief.n_answers, 0.0
+        if self._has_features and log.target.limits_error and n_taught:
+            rate = view.fits.learning_rate(log, view.belief, view.aims.calibration)
+        return [
             Forecast(audit, log.n_asked, n_taught * (self._has_features and audit.is_error), rate)
-            for audit in aims.fresh
+            for audit in view.aims.fresh
         ]
-        course = None
-        if log.compare_cost and self._has_features and aims.fresh[0].is_error:
-            course = comparing.course(log, self._workshop.tools(), belief, aims.fresh[0])
+
+    def _prepare(self, view: _View, forecasts: list[Forecast], n_wanted: int) -> Course | None:
+        """Compare or teach. None means that it is time to freeze."""
+        log, dearest, course = view.log, view.aims.fresh[0], None
+        if log.compare_cost and view.tools and dearest.is_error:
+            course = comparing.course(log, view.tools, view.belief, dearest)
         for forecast in forecasts:
-            if course is None and _should_teach(log, belief, forecast):
-                course = self._improve(log, belief, forecast.audit, n_wanted)
-        if course is None:
-            if self._refit(log, 0, 1).n_answers > n_taught:
-                return None  # The labels to freeze deserve every answer.
-            course = replace(choosing.draw(log, aims.fresh, n_wanted), freeze=aims.freeze)
-        return replace(course, forecast=course.forecast or forecasts[0])
+            if course is None and _should_teach(log, view.belief, forecast):
+                course = _improve(view, forecast.audit, n_wanted)
+        return course
 
-    def _improve(self, log: Log, belief: Belief, audit: Prospect, n_wanted: int) -> Course:
-        """Ask what does most for one target, short of auditing it."""
-        is_blind = belief.n_classes < 2 or _is_searching(log, belief, audit)
-        if self._has_features and (is_blind or audit.is_error):
-            doubt = None if is_blind else belief.doubt
-            return choosing.teach(log, self._workshop.tools(), doubt, n_wanted)
-        return (choosing.survey if audit.is_error else choosing.screen)(log, audit, n_wanted)
+    def _audit(self, view: _View, n_wanted: int) -> Course:
+        log, audit = view.log, view.aims.current[0]
+        assert log.frozen is not None
+        if self._has_features and _froze_too_soon(log, audit):
+            course = _improve(view, audit, n_wanted)
+        else:
+            predictions = log.frozen.labels, view.belief.doubt_about(log.frozen.labels)
+            course = choosing.carry_on(log, view.aims.current, n_wanted)
+            course = replace(course, predictions=predictions)
+        return replace(course, forecast=Forecast(audit, log.n_asked))
 
-    def _growth(self, log: Log) -> float:
+    def _growth(self, log: Log, latest: Belief | None) -> float:
         """Return the share by which the answers must grow for the model to be fitted again."""
         if not self._has_features:
             return _GROWTH_WITHOUT_FEATURES
         if log.questions["kind"][-1] not in AUDITING:
             return _GROWTH_WHILE_TEACHING
-        if log.target.limits_error or self._belief is None:
+        if log.target.limits_error or latest is None:
             return _GROWTH_WHILE_AUDITING
         # A member that turns up may be of a new kind. More of the rest teach next to nothing.
-        news = log.lessons()[1][self._belief.n_answers :]
+        news = log.lessons()[1][latest.n_answers :]
         return 0 if np.isin(news, list(log.target.min_recall)).any() else _GROWTH_WHILE_SEEKING
 
-    def _refit(self, log: Log, growth: float, n_more: int = choosing.MIN_LESSON) -> Belief:
-        _, answers = believing.lessons(log)
-        state = log.version, len(np.unique(answers))
-        belief = self._belief
-        if (
-            belief is None
-            or state != self._fitted_at
-            or abs(len(answers) - belief.n_answers) >= max(n_more, int(growth * belief.n_answers))
-        ):
-            belief = self._belief = believing.believe(log, self._workshop)
-            if state[0] != self._fitted_at[0]:
-                self._past.clear()  # After a correction or a merge, older labels are no guide.
-            self._fitted_at = state
-            self._past.append((belief.n_answers, belief.labels))
-            while len(self._past) > 1 and self._past[1][0] <= belief.n_answers / 2:
-                del self._past[0]
-        return belief
 
-    def _learning_rate(self, log: Log, belief: Belief, aims: Aims) -> float:
-        """Estimate γ in "error ∝ answers^-γ", by judging older labels with today's model."""
-        if not (self._has_features and log.target.limits_error and belief.n_answers):
-            return 0.0
-        if belief.n_classes < 2:
-            return 1.0
-        rate = 0.5 / math.sqrt(belief.n_answers)  # Early on, a lull does not mean the end.
-        n_then, labels_then = self._past[0]
-        if 0 < n_then < belief.n_answers:
-            then, now = (
-                aims.calibration.risk(doubt[~log.is_asked]).sum()
-                for doubt in (belief.doubt_about(labels_then), belief.doubt)
-            )
-            rate += max(0, math.log(then / now)) / math.log(belief.n_answers / n_then)
-        return rate
+def _improve(view: _View, audit: Prospect, n_wanted: int) -> Course:
+    """Ask what does most for one target, short of auditing it."""
+    log, belief = view.log, view.belief
+    is_blind = belief.n_classes < 2 or _is_searching(log, belief, audit)
+    if view.tools and (is_blind or audit.is_error):
+        return choosing.teach(log, view.tools, None if is_blind else belief.doubt, n_wanted)
+    return (choosing.survey if audit.is_error else choosing.screen)(log, audit, n_wanted)
 
 
 def _should_teach(log: Log, belief: Belief, forecast: Forecast) -> bool:

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from askless import threads
-from askless.errors import EstimatorError
+from askless.errors import AsklessError
 from askless.log import Log
 from askless.log.events import Event, Kind
 from askless.project.journal import Journal
+from askless.steering import choosing
 from askless.steering.course import Course
 from askless.steering.deciding import Steering
 from askless.steering.proving import hand_over
-from askless.steering.workshop import Workshop
+from askless.steering.workshop import Task, Workshop
+
+_MAX_STOPGAP = 20
 
 logger = logging.getLogger("askless")
 
@@ -28,6 +30,8 @@ class Pacer:
         self._events: Iterator[Event] = iter(())
         self._ends = 0
         self._stamp: tuple[int, ...] = ()
+        with journal.reading() as log:
+            self._n_answered_before = log.n_answered
         self.latest: Course | None = None  # The last one thought out, for its forecast.
 
     def issue(self, log: Log) -> bool:
@@ -48,12 +52,21 @@ class Pacer:
         if then.n_asked >= min(then.n_rows, limit or then.n_rows):
             return
         hand_over(then)
-        with threads.suited_to(then.n_rows):
-            course = self._steering.next_course(then, n_wanted, limit and limit - then.n_asked)
+        course = self._steering.next_course(then, n_wanted, limit and limit - then.n_asked)
         with self._journal.reading() as log:
             self.latest = course
             if (log.version, log.n_audits) == (then.version, then.n_audits):
                 self._follow(course, log)
+
+    def think_ahead(self, log: Log, limit: int | None) -> None:
+        """Once someone is answering, begin on slow features. It returns at once."""
+        if log.n_answered > self._n_answered_before:
+            self._workshop.read_ahead(log)
+
+    @property
+    def hold_up(self) -> Task | None:
+        """The long work for which new questions are being held back."""
+        return None
 
     def _is_on_course(self, log: Log) -> bool:
         """A course ends early if anyone else has asked, corrected or frozen anything."""
@@ -72,8 +85,9 @@ class BackgroundPacer(Pacer):
         self._is_stopgap = False
         self._is_thinking = False
         self._request: tuple[int | None] | None = None
-        self._failure: EstimatorError | None = None
+        self._failure: AsklessError | None = None
         self._thread: threading.Thread | None = None
+        self._n_patient = 0  # The questions after which a stopgap would waste the expert's time.
         saved = workshop.cache.load("spare", workshop.key)
         self._spare = np.empty(0, np.intp) if saved is None else saved["rows"]
 
@@ -81,22 +95,31 @@ class BackgroundPacer(Pacer):
         if self._failure is not None:
             raise self._failure
         if not super().issue(log):
+            if not self._is_stopgap:
+                self._n_patient = log.n_asked + max(_MAX_STOPGAP, log.n_asked // 10)
             self._follow(self._stopgap(log), log)
             self._is_stopgap = True
             return super().issue(log)
         return True
 
-    def think_ahead(self, limit: int | None) -> None:
-        """Start on the next course, if this one is used up. It returns at once."""
+    @property
+    def hold_up(self) -> Task | None:
+        """Draws can go on for ever. Teaching without a refit soon stops paying."""
         with self._journal.reading() as log:
-            if self._is_on_course(log) and not self._is_stopgap:
-                return
-            self._request = (limit,)
-            if not self._is_thinking:
-                self._is_thinking = True
-                # No daemon: Python may abort if it exits while a thread is in native code.
-                self._thread = threading.Thread(target=self._work, name="askless", daemon=False)
-                self._thread.start()
+            is_spent = self._is_stopgap and log.frozen is None and log.n_asked >= self._n_patient
+            return self._workshop.task if is_spent else None
+
+    def think_ahead(self, log: Log, limit: int | None) -> None:
+        """Start on the next course, if this one is used up. It returns at once."""
+        self._workshop.read_ahead(log)
+        if self._is_on_course(log) and not self._is_stopgap:
+            return
+        self._request = (limit,)
+        if not self._is_thinking:
+            self._is_thinking = True
+            # No daemon: Python may abort if it exits while a thread is in native code.
+            self._thread = threading.Thread(target=self._work, name="askless", daemon=False)
+            self._thread.start()
 
     def wait(self) -> None:
         """Return once there is nothing left to think about."""
@@ -110,7 +133,7 @@ class BackgroundPacer(Pacer):
                 if self.latest is not None and self.latest.spare is not None:
                     self._spare = self.latest.spare
                     self._workshop.cache.save("spare", self._workshop.key, rows=self._spare)
-        except EstimatorError as error:
+        except AsklessError as error:
             self._is_thinking, self._failure = False, error
         except Exception as error:
             self._is_thinking = False
@@ -134,8 +157,8 @@ class BackgroundPacer(Pacer):
             return Course(
                 kind=Kind.DRAW, length=log.n_rows, lottery=log.planned, predictions=predictions
             )
-        anyhow = np.random.default_rng([log.seed, log.n_asked]).permutation(log.n_rows)
-        return Course(kind=Kind.TEACH, length=log.n_rows, rows=np.append(self._spare, anyhow))
+        rows = np.append(self._spare, choosing.at_random(log, _MAX_STOPGAP))
+        return Course(kind=Kind.TEACH, length=log.n_rows, rows=rows)
 
 
 def _stamp(log: Log) -> tuple[int, ...]:

@@ -1,27 +1,36 @@
-"""The features and the learner for a pool: slow to make, so made on first use and then cached."""
+"""The features and the learner for a working set: slow to make, so made on first use and cached."""
 
 import hashlib
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from askless import __version__
+from askless import __version__, threads
 from askless.arrays import Ints
 from askless.data import hub
 from askless.data.cache import Cache
-from askless.data.columns import FEATURE_ROLES
+from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.features import Features
 from askless.data.featurizer import Featurizer
 from askless.data.images import CHECKSUM
 from askless.data.pool import OnProgress, Pool
+from askless.log import Log
+from askless.models.belief import Shortlisted
 from askless.models.learner import Learner
 from askless.models.members import Roster
 from askless.project.opening import Opened
+from askless.steering.working import LARGE, WorkingSet
 
-_RECIPE = 3  # Raise it when features are made in another way, so that older caches go unused.
+_RECIPE = 4  # Raise it when features are made in another way, so that older caches go unused.
+
+T = TypeVar("T")
+Task = tuple[str, int, int]  # The name of some long work, the units done and the units in all.
 
 
 @dataclass(frozen=True)
@@ -35,83 +44,184 @@ class Additions:
 
 @dataclass(frozen=True)
 class Tools:
-    """The learner's rows are the log's, followed by the examples."""
+    """The learner's rows are those of the working set, followed by the examples."""
 
+    working: WorkingSet
     learner: Learner
-    copies: Ints
-    featurizer: Featurizer | None  # It is not cached, since only new rows need it.
+    copies: np.ndarray
+    featurizer: Featurizer | None  # It is not cached, since only other rows need it.
 
 
 class Workshop:
+    """Makes tools, and takes them through the pool. `task` is the long work in hand, if any."""
+
     def __init__(
         self,
         pool: Pool,
         opened: Opened,
         additions: Additions,
-        seed: int,
         cache: Cache,
         on_progress: OnProgress | None,
     ) -> None:
-        self._pool, self._opened, self._seed, self.cache = pool, opened, seed, cache
-        self._additions, self._on_progress = additions, on_progress
-        self._tools: Tools | None = None
+        self._pool, self.opened, self._additions = pool, opened, additions
+        self._on_progress = on_progress
+        self.task: Task | None = None
         # Predictions can be certified with nothing else to learn from.
         is_bare = additions.features is None and not opened.columns.having(*FEATURE_ROLES)
-        self.has_features = opened.choices.predictions is None or not is_bare
+        self.has_features = opened.choices.predictions is None or (
+            pool.is_in_memory and not is_bare
+        )
+        self.is_slow = len(pool) > LARGE and bool(opened.columns.having(Role.TEXT, Role.IMAGE))
+        self.cache = cache
+        # The key does not cover the user's own features.
+        is_keyed = opened.hashes is not None and additions.features is None
+        self.store = cache if is_keyed else Cache()
+        self._tools: Tools | None = None
         self._lock = threading.Lock()
+        self._has_read_ahead = self._has_scanned = False
+        self.last_scan: tuple[str, Shortlisted] | None = None  # With what it was made for.
+
+    @cached_property
+    def key(self) -> str:
+        """Differs whenever the features would."""
+        opened, pool = self.opened, self._pool
         rows = b"" if opened.hashes is None else opened.hashes.tobytes()
         if rows and CHECKSUM in pool.names:  # A project may be older than its images.
             rows += "".join(pool.cells[CHECKSUM].take(opened.order).to_pylist()).encode()
         recipe = (
-            *(__version__, _RECIPE, seed, hub.version(opened.choices.encoder), pool.notation),
-            *(opened.columns, opened.examples, additions.views),
+            *(__version__, _RECIPE, hub.version(opened.choices.encoder), pool.notation),
+            *(opened.columns, opened.examples, self._additions.views),
         )
-        self.key = hashlib.sha256(repr(recipe).encode() + rows).hexdigest()
-        # The key does not cover the user's own features.
-        is_cached = opened.hashes is not None and additions.features is None
-        self._store = cache if is_cached else None
+        return hashlib.sha256(repr(recipe).encode() + rows).hexdigest()
 
-    @property
-    def is_ready(self) -> bool:
-        return bool(self._tools) or not self.has_features or self._saved(peek=True) is not None
+    def working_set(self, log: Log) -> WorkingSet:
+        """Return the same object for as long as it holds the same rows."""
+        working = WorkingSet.of(log, may_be_whole=self._pool.is_in_memory)
+        old = self._tools.working if self._tools else working
+        return old if (old.size, old.strays) == (working.size, working.strays) else working
 
-    def tools(self) -> Tools:
+    def is_ready(self, log: Log) -> bool:
+        if self._tools or not self.has_features:
+            return True
+        return self._saved(self.working_set(log), peek=True) is not None
+
+    def tools(self, log: Log, *, for_other_rows: bool = False) -> Tools:
+        """Return tools for the log's working set. Those `for_other_rows` have a featurizer."""
         with self._lock:
-            self._tools = self._tools or self._load() or self._make()
-            return self._tools
+            working, tools = self.working_set(log), self._tools
+            if tools is None or tools.working is not working:
+                tools = None if for_other_rows else self._load(working)
+            if tools is None or (for_other_rows and tools.featurizer is None):
+                with self._working_on("Studying the rows"), threads.suited_to(len(working.rows)):
+                    tools = self._make(working)
+            self._tools = tools
+            return tools
 
-    def tools_for_new_rows(self) -> Tools:
-        with self._lock:
-            if self._tools is None or self._tools.featurizer is None:
-                self._tools = self._make()
-            return self._tools
+    def scan(self, tools: Tools, judge: Callable[[Features, np.ndarray], T]) -> Iterator[T]:
+        """Yield what `judge` makes of the features and copies of each part of the data."""
+        self._has_scanned, n_done = True, 0
+        with self._working_on(task := "Labelling every row"):
+            for n_rows, verdict in self._through_the_pool(tools, judge):
+                self._report(task, n_done := n_done + n_rows, len(self._pool))
+                yield verdict
 
-    def _make(self) -> Tools:
-        opened, views, own = self._opened, self._additions.views, self._additions.features
-        pool, own = self._pool.take(opened.order), own if own is None else own[opened.order]
-        featurizer = Featurizer(
-            pool, opened.columns, self._on_progress, self.cache, views, own, opened.choices.encoder
-        )
+    def read_ahead(self, log: Log) -> None:
+        """Begin, on another thread, to encode all that a freeze will need."""
+
+        def work() -> None:
+            with suppress(Exception):  # Whoever needs the features will meet the same error.
+                tools = self.tools(log, for_other_rows=True)
+                if not tools.working.is_whole and tools.featurizer and tools.featurizer.encodes:
+                    for _ in self._through_the_pool(tools, lambda features, copies: None):
+                        if self._has_scanned:
+                            return
+
+        if self.is_slow and self.has_features and not (self._has_read_ahead or log.frozen):
+            self._has_read_ahead, log = True, log.snapshot()
+            threading.Thread(target=work, name="askless-ahead", daemon=False).start()
+
+    def _through_the_pool(
+        self, tools: Tools, judge: Callable[[Features, np.ndarray], T]
+    ) -> Iterator[tuple[int, T]]:
+        assert tools.featurizer is not None
+        own, cache = self._additions.features, self._vectors
+        work = partial(_judge_part, tools.featurizer, own, cache, judge)
+        return self._pool.map(work, tools.featurizer.part_rows)
+
+    @cached_property
+    def _vectors(self) -> Cache:
+        """A large pool is encoded more than once, so its vectors are kept even with no project."""
+        return Cache.temporary() if self.is_slow and self.opened.hashes is None else self.cache
+
+    def _make(self, working: WorkingSet) -> Tools:
+        opened, views, old = self.opened, self._additions.views, self._tools
+        featurizer = old.featurizer if old and old.working.size == working.size else None
+        if featurizer is None:
+            pool, own = self._take(working.sample)
+            encoder = opened.choices.encoder
+            featurizer = Featurizer(
+                pool, opened.columns, self._report, self._vectors, views, own, encoder
+            )
         features, copies = featurizer.features, featurizer.copies
+        if working.strays:
+            more, their_copies = featurizer.read(*self._take(np.array(working.strays)))
+            order = np.argsort(np.append(working.sample, working.strays))
+            features = features.followed_by(more)[order]
+            copies = np.append(copies, their_copies)[order]
         if n := len(opened.examples):
-            examples = featurizer.transform(pool.like(opened.examples), _typical(own, n))
-            features = features.followed_by(examples)
-            copies = np.append(copies, len(copies) + np.arange(n))
-        roster = Roster(features, self._seed, self._additions.estimator)
-        if self._store is not None:
-            arrays = features.to_arrays()
-            self._store.save("features", self.key, copies=copies, smooth=roster.smooth, **arrays)
-        return Tools(Learner(roster), copies, featurizer)
+            own = _typical(features.own, n)
+            features = features.followed_by(
+                featurizer.transform(self._pool.like(opened.examples), own)
+            )
+            copies = np.append(copies, np.arange(n, dtype=copies.dtype))
+        roster = Roster(features, working.seed, self._additions.estimator)
+        if self.store:
+            arrays = features.to_arrays() | {"copies": copies, "smooth": roster.smooth}
+            self.store.save("features", self._key_of(working), **arrays)
+        return Tools(working, Learner(roster), copies, featurizer)
 
-    def _saved(self, *, peek: bool = False) -> dict[str, np.ndarray] | None:
-        return self._store.load("features", self.key, peek=peek) if self._store else None
+    def _take(self, rows: Ints) -> tuple[Pool, Any]:
+        positions, own = self.opened.order[rows], self._additions.features
+        return self._pool.take(positions), own if own is None else own[positions]
 
-    def _load(self) -> Tools | None:
-        if (saved := self._saved()) is None:
+    def _key_of(self, working: WorkingSet) -> str:
+        rows = repr((self.key, working.seed, working.size, working.strays))
+        return hashlib.sha256(rows.encode()).hexdigest()
+
+    def _saved(self, working: WorkingSet, *, peek: bool = False) -> dict[str, np.ndarray] | None:
+        return self.store.load("features", self._key_of(working), peek=peek) if self.store else None
+
+    def _load(self, working: WorkingSet) -> Tools | None:
+        if (saved := self._saved(working)) is None:
             return None
         features = Features.from_arrays(saved)
-        roster = Roster(features, self._seed, self._additions.estimator, saved["smooth"])
-        return Tools(Learner(roster), saved["copies"], None)
+        roster = Roster(features, working.seed, self._additions.estimator, saved["smooth"])
+        return Tools(working, Learner(roster), saved["copies"], None)
+
+    @contextmanager
+    def _working_on(self, task: str) -> Iterator[None]:
+        self.task = task, 0, 1
+        try:
+            yield
+        finally:
+            self.task = None
+
+    def _report(self, task: str, n_done: int, n_in_all: int) -> None:
+        self.task = task, n_done, n_in_all
+        if self._on_progress:
+            self._on_progress(task, n_done, n_in_all)
+
+
+def _judge_part(
+    featurizer: Featurizer,
+    own: Any,
+    cache: Cache,
+    judge: Callable[[Features, np.ndarray], T],
+    part: Pool,
+    start: int,
+) -> tuple[int, T]:
+    own = own if own is None else own[start : start + len(part)]
+    return len(part), judge(*featurizer.read(part, own, cache.for_part(start)))
 
 
 def _typical(own: Any, n_rows: int) -> Any:

@@ -1,0 +1,77 @@
+"""Taking a model that has learned on a working set through every row of a large pool."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from askless import threads
+from askless.arrays import Floats, Ints
+from askless.data.features import Features
+from askless.log import Log
+from askless.models.belief import Copies, Shortlisted, free_classes, seen_share, shortlist
+from askless.models.learner import Blend
+from askless.steering.workshop import Workshop
+
+Lessons = tuple[Ints, Ints]  # Rows of the log, and their answers.
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Sent to wherever the rows are. It keeps a few bytes of each."""
+
+    blend: Blend
+    share: np.float32
+    answered: Copies
+    reserved: Collection[int]
+    sought: Collection[int]
+
+    def __call__(self, features: Features, copies: np.ndarray) -> tuple[Ints, Floats]:
+        return self.sum_up(self.blend.predict_proba(features), copies)
+
+    def sum_up(self, proba: Floats, copies: np.ndarray) -> tuple[Ints, Floats]:
+        proba, classes = self.answered.follow(proba * self.share, copies), self.blend.classes
+        return shortlist(classes, proba, free_classes(classes, self.reserved), self.sought)
+
+
+def scan(
+    log: Log, workshop: Workshop, lessons: Lessons, reserved: Collection[int], growth: float
+) -> Shortlisted:
+    """Label every row, unless the answers have grown by less than `growth` since that was done."""
+    key = repr((workshop.key, log.seed, sorted(reserved), sorted(log.target.min_recall)))
+    if workshop.last_scan is None and (saved := workshop.store.load("scan", key)):
+        workshop.last_scan = key, Shortlisted(*(saved[f"part{i}"] for i in range(4)))
+    made_for, last = workshop.last_scan or ("", None)
+    if (
+        last is None
+        or made_for != key
+        or len(lessons[0]) - last.n_answers >= max(1, int(growth * last.n_answers))
+        or not last.agrees_with(*lessons)
+    ):
+        parts = (*_shortlist_all(log, workshop, lessons, reserved), *lessons)
+        workshop.store.save("scan", key, **{f"part{i}": part for i, part in enumerate(parts)})
+        workshop.last_scan = key, (last := Shortlisted(*parts))
+    return last
+
+
+def _shortlist_all(
+    log: Log, workshop: Workshop, lessons: Lessons, reserved: Collection[int]
+) -> tuple[Ints, Floats]:
+    tools, (rows, answers) = workshop.tools(log, for_other_rows=True), lessons
+    inside = tools.working.rows
+    places = np.searchsorted(inside, rows) + np.maximum(rows - log.n_rows, 0)  # Examples follow.
+    with threads.suited_to(len(inside)):
+        blend = tools.learner.fit(places, answers)
+    answered = Copies(tools.copies[places], np.searchsorted(blend.classes, answers))
+    judge = _Judge(blend, seen_share(answers), answered, (*reserved,), (*log.target.min_recall,))
+
+    blend.predict_proba(tools.learner.pool[places[:1]])  # What is set up on first use is sent too.
+    inner = judge.sum_up(blend.proba, tools.copies)
+    shape = len(inner[0]), log.n_rows
+    labels, chances = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    start, row_at = 0, workshop.opened.row_at
+    for verdict in workshop.scan(tools, judge):
+        part = row_at[start : (start := start + verdict[0].shape[1])]
+        labels[:, part], chances[:, part] = verdict
+    labels[:, inside], chances[:, inside] = (each[:, : len(inside)] for each in inner)
+    return labels, chances

@@ -1,0 +1,119 @@
+"""The rows to learn on: all of a small pool, and of a large one a sample that grows.
+
+Teaching takes the riskiest rows out of a sample, and leaves their like in the pool. So forecasts go
+by a second sample, the gauges, which teaching leaves alone.
+"""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from askless.arrays import Ints, Mask
+from askless.log import Log
+from askless.log.events import Kind
+from askless.steering.course import Course
+
+LARGE = 50_000  # A pool of more rows is sampled.
+FIRST_SIZE, LAST_SIZE = 10_000, 80_000
+_ROWS_AN_ANSWER = 30
+_LEAST_ROWS_AN_ANSWER = 10  # With fewer, the sample has little left to teach.
+_GAUGES_A_ROW = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingSet:
+    """Of a log's `n_rows` rows, a random sample and those that have been asked, or else all."""
+
+    n_rows: int
+    seed: int
+    size: int | None = None  # The draws that make the sample. None stands for every row.
+    strays: tuple[int, ...] = ()  # Rows that were asked although they are not in the sample.
+
+    @classmethod
+    def of(cls, log: Log, *, may_be_whole: bool) -> Self:
+        """Return the rows for this log. They only ever gain, as it grows."""
+        if log.n_rows <= LARGE:
+            return cls(log.n_rows, log.seed)
+        wanted = max(1, _ROWS_AN_ANSWER * _n_chosen(log) / FIRST_SIZE)
+        size = min(FIRST_SIZE * 2 ** math.ceil(math.log2(wanted)), LAST_SIZE)
+        if may_be_whole and (log.n_rows <= 2 * size or turns_on_single_rows(log)):
+            return cls(log.n_rows, log.seed)
+        sampled = cls(log.n_rows, log.seed, size)
+        asked = log.questions["row"]
+        return replace(sampled, strays=tuple(asked[~_is_among(asked, sampled.sample)].tolist()))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.size is None
+
+    @functools.cached_property
+    def sample(self) -> Ints:
+        """The rows that features are fitted on, in order: those to teach, and the gauges."""
+        return np.arange(self.n_rows) if self.is_whole else self._draws[0]
+
+    @functools.cached_property
+    def rows(self) -> Ints:
+        """The sample and the strays, in order."""
+        return np.union1d(self.sample, self.strays) if self.strays else self.sample
+
+    @functools.cached_property
+    def is_gauge(self) -> Mask:
+        """Marks, among `rows`, a uniform sample of the pool."""
+        return np.ones(self.n_rows, bool) if self.is_whole else _is_among(self.rows, self._draws[2])
+
+    @functools.cached_property
+    def is_spared(self) -> Mask:
+        """Marks, among `rows`, those that are only gauges."""
+        if self.is_whole:
+            return np.zeros(self.n_rows, bool)
+        return self.is_gauge & ~_is_among(self.rows, self._draws[1])
+
+    def can_teach(self, log: Log) -> bool:
+        return self.size is None or _LEAST_ROWS_AN_ANSWER * _n_chosen(log) < self.size
+
+    def narrow(self, log: Log) -> Log:
+        return log if self.is_whole else log.narrowed(self.rows)
+
+    def widen(self, course: Course) -> Course:
+        """Turn a course for the narrowed log into one for the log itself."""
+        if self.is_whole:
+            return course
+        rows, spare = (x if x is None else self.rows[x] for x in (course.rows, course.spare))
+        return replace(course, rows=rows, spare=spare, among=self.rows)
+
+    def carried(self, values: Ints, older: "WorkingSet", *, missing: int) -> Ints:
+        """Move values for the rows of an `older` set to their places in this one."""
+        moved = np.full(len(self.rows), missing, values.dtype)
+        is_kept = _is_among(older.rows, self.rows)
+        moved[np.searchsorted(self.rows, older.rows[is_kept])] = values[is_kept]
+        return moved
+
+    @property
+    def _draws(self) -> tuple[Ints, Ints, Ints]:
+        return _draw(self.n_rows, self.seed, self.size)
+
+
+def turns_on_single_rows(log: Log) -> bool:
+    """Tell whether the job gains most by finding certain rows, which a sample would miss."""
+    return bool(log.target.min_recall or log.predicted or (log.offered and log.offered.cost))
+
+
+def _n_chosen(log: Log) -> int:
+    return int(np.isin(log.questions["kind"], (Kind.TEACH, Kind.OUTRIGHT)).sum())
+
+
+@functools.lru_cache(maxsize=4)
+def _draw(n_rows: int, seed: int, size: int) -> tuple[Ints, Ints, Ints]:
+    """Return both samples together, and each alone. Longer runs of draws hold the shorter ones."""
+    taught, gauges = (
+        np.unique(np.random.default_rng([seed, n_rows, i]).integers(n_rows, size=n))
+        for i, n in enumerate((size, int(_GAUGES_A_ROW * size)))
+    )
+    return np.union1d(taught, gauges), taught, gauges
+
+
+def _is_among(rows: Ints, ordered: Ints) -> Mask:
+    return np.asarray(ordered[np.searchsorted(ordered, rows) % len(ordered)] == rows)
