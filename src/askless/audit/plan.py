@@ -47,14 +47,16 @@ class Plan:
     sharpness: float
 
     def weights(self, risk: Floats) -> Floats:
-        return _weights(risk, self.sharpness)
+        return _weights(risk, float(self.sharpness))  # A plain float keeps their precision.
 
 
 def lottery(weights: Floats) -> Planned:
     """Round weights up to a byte each, keeping the smallest fine enough to lose little by it."""
     weights = np.minimum(weights, _MAX_RATIO * weights.min())
     stake = min(10 * MAX_STAKE, 254 / float(weights.max()))
-    return Planned(np.ceil(weights * stake - 1e-9).astype(np.uint8), stake)
+    weights *= stake
+    weights -= 1e-4  # A whole number stays whole, in single precision too.
+    return Planned(np.ceil(weights, out=weights).astype(np.uint8), stake)
 
 
 def subset_weights(risk: Floats, tier_of: Ints, budget: float) -> Floats:

@@ -15,17 +15,14 @@ _N_TREES = 6
 _LEAF_SIZE = 500
 _MAX_WIDTH = 128
 _N_FOR_DIRECTIONS = 5_000
-_N_GROUPS = 4
-_N_CENTRINGS = 4
-_OVERLAP = 2  # The points around a centre, for each that is nearest to it.
-_LEAST_AROUND = 400
 
 
 def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     """Approach the fixed point of  z = pull * (mean of the neighbours' z) + (1 - pull) * x."""
-    if (directions := _main_directions(points)) is not None:
+    # Smoothing leaves little in the minor directions anyway.
+    if (directions := main_directions(points, _MAX_WIDTH)) is not None:
         points = points @ directions
-    links = _incidence(neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng), len(points))
+    links = incidence(neighbours(points, min(_N_NEIGHBOURS, len(points) - 1), rng), len(points))
     links = links + links.T
     walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
 
@@ -36,55 +33,15 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     return smooth / spread(smooth)
 
 
-class Placer:
-    """Puts new points among the `smooth` ones, at the mean of some near neighbours.
-
-    A new point goes to the nearest of about √n / 2 centres, and looks only at the points around it.
-    Those are dealt into groups, and the nearest in each group is a neighbour.
-    """
-
-    def __init__(self, points: Floats, smooth: Floats, rng: np.random.Generator) -> None:
-        self._directions, self._smooth = _main_directions(points), smooth
-        self._points = points = self._narrow(points)
-        self._halves = np.einsum("ij,ij->i", points, points) / 2
-        n_cells, self._n_groups = 1 + int(len(points) ** 0.5 / 2), min(_N_GROUPS, len(points))
-        self._centres = points[rng.choice(len(points), n_cells, replace=False)]
-        for _ in range(_N_CENTRINGS):  # Lloyd's algorithm.
-            members = _incidence(self._cells(points)[:, None], n_cells).T
-            self._centres = (members @ points + self._centres) / (members.sum(axis=1)[:, None] + 1)
-        n_around = min(len(points), max(_LEAST_AROUND, _OVERLAP * len(points) // n_cells))
-        ranked = (np.argsort(self._halves - points @ centre) for centre in self._centres)
-        size = n_around - n_around % self._n_groups
-        self._around = [rows[:size].reshape(-1, self._n_groups).T.copy() for rows in ranked]
-
-    def __call__(self, new: Floats) -> Floats:
-        new = self._narrow(new)
-        cells, nearest = self._cells(new), np.empty((len(new), self._n_groups), np.intp)
-        for cell in np.unique(cells):
-            rows, groups = np.flatnonzero(cells == cell), self._around[cell]
-            closeness = new[rows] @ self._points[groups.ravel()].T
-            closeness -= self._halves[groups.ravel()]
-            best = closeness.reshape(len(rows), *groups.shape).argmax(axis=2)
-            nearest[rows] = groups[np.arange(len(groups)), best]
-        return np.asarray(_incidence(nearest, len(self._points), 1 / self._n_groups) @ self._smooth)
-
-    def _narrow(self, points: Floats) -> Floats:
-        return points if self._directions is None else points @ self._directions
-
-    def _cells(self, points: Floats) -> Ints:
-        closeness = points @ self._centres.T - np.square(self._centres).sum(axis=1) / 2
-        return np.asarray(closeness.argmax(axis=1))
-
-
-def _main_directions(points: Floats) -> Floats | None:
-    """Return those to keep of too many. Smoothing leaves little in the minor ones anyway."""
-    if points.shape[1] <= _MAX_WIDTH:
+def main_directions(points: Floats, n: int) -> Floats | None:
+    """Return the `n` along which the points spread most, if they have more."""
+    if points.shape[1] <= n:
         return None
     some = points[:: 1 + len(points) // _N_FOR_DIRECTIONS]
-    return np.ascontiguousarray(np.linalg.eigh(some.T @ some)[1][:, -_MAX_WIDTH:])
+    return np.ascontiguousarray(np.linalg.eigh(some.T @ some)[1][:, -n:])
 
 
-def _incidence(linked: Ints, n_columns: int, weight: float = 1) -> sparse.csr_array:
+def incidence(linked: Ints, n_columns: int, weight: float = 1) -> sparse.csr_array:
     """Return the matrix that has `weight` in each row's `linked` columns."""
     starts = np.arange(len(linked) + 1) * linked.shape[1]
     edges = np.full(linked.size, weight, np.float32), linked.ravel(), starts
@@ -106,14 +63,26 @@ def neighbours(points: Floats, k: int, rng: np.random.Generator) -> Ints:
             apart = members @ (-2 * members.T)
             apart += np.einsum("ij,ij->i", members, members)
             np.fill_diagonal(apart, np.inf)
-            closest = np.argpartition(apart, k - 1, axis=1)[:, :k]
+            closest, distances[leaf, slots] = take_lowest(apart, k)
             found[leaf, slots] = leaf[closest]
-            distances[leaf, slots] = np.take_along_axis(apart, closest, axis=1)
 
     order = np.argsort(found, axis=1)
     found, distances = np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
     distances[:, 1:][found[:, 1:] == found[:, :-1]] = np.inf  # Found by more than one tree.
     return np.take_along_axis(found, np.argpartition(distances, k - 1, axis=1)[:, :k], axis=1)
+
+
+def take_lowest(values: Floats, k: int) -> tuple[Ints, Floats]:
+    """Return the places and values of each row's `k` lowest, which become infinite in `values`.
+
+    For a small k, this is several times quicker than partitioning.
+    """
+    every = np.arange(len(values))
+    places, lowest = np.empty((k, len(values)), np.intp), np.empty((k, len(values)), values.dtype)
+    for i in range(k):
+        place = values.argmin(axis=1, out=places[i])
+        lowest[i], values[every, place] = values[every, place], np.inf
+    return places.T, lowest.T
 
 
 def _leaves(points: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:

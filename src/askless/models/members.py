@@ -17,6 +17,7 @@ from askless.models.cotraining import CoTrained
 from askless.models.generative import SelfTaught
 from askless.models.kernel import Kernel, KernelRidge, peaked, similarity
 from askless.models.logistic import Logistic
+from askless.models.placing import Placer
 from askless.models.relevance import RelevanceRidge
 from askless.models.trees import boosted_trees
 from askless.models.users import LEAST_CLASS, UsersEstimator
@@ -119,8 +120,8 @@ class Roster:
         return rows.with_words(self._place(rows.dense))
 
     @cached_property
-    def _place(self) -> graph.Placer:
-        return graph.Placer(self.pool.dense, self.smooth, np.random.default_rng(self._seed))
+    def _place(self) -> Placer:
+        return Placer(self.pool.dense, self.smooth, np.random.default_rng(self._seed))
 
     @cached_property
     def _centroid_views(self) -> list[CentroidView]:

@@ -75,7 +75,7 @@ def carry_on(log: Log, audits: list[Prospect], n_wanted: int) -> Course:
 def draw(log: Log, audits: list[Prospect], n_wanted: int) -> Course:
     """Targets share the draws and the bets, so each row gets the most weight that any needs."""
     wanted = functools.reduce(np.maximum, (audit.weights for audit in audits))
-    weights = np.full(log.n_rows, wanted.max())
+    weights = np.full(log.n_rows, wanted.max(), wanted.dtype)
     weights[~log.is_asked] = wanted
     return Course(kind=Kind.DRAW, length=max(n_wanted, _step(log, 0)), lottery=lottery(weights))
 
