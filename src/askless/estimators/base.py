@@ -80,8 +80,7 @@ def labelled(y: Any, n_rows: int) -> tuple[Ints, NDArray[Any]]:
     return rows, np.array(known)
 
 
-def adopted(estimator: Any, classes: NDArray[Any]) -> Any:
-    """Return a copy of the user's estimator that is ready for classes numbered from 0."""
+def require_classifier(estimator: Any) -> None:
     if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
         raise InputError(
             f"{estimator!r} cannot fit and predict. Pass an estimator, such as MultinomialNB()."
@@ -91,6 +90,11 @@ def adopted(estimator: Any, classes: NDArray[Any]) -> Any:
         raise InputError(f"{name} cannot be copied. Derive it from sklearn.base.BaseEstimator.")
     if has_tags(estimator) and is_regressor(estimator):
         raise InputError(f"{estimator!r} predicts numbers. Pass a classifier.")
+
+
+def adopted(estimator: Any, classes: NDArray[Any]) -> Any:
+    """Return a copy of the user's estimator that is ready for classes numbered from 0."""
+    require_classifier(estimator)
     estimator, codes = clone(estimator), {label: i for i, label in enumerate(classes.tolist())}
     for name, weights in estimator.get_params().items():
         if name.endswith("class_weight") and isinstance(weights, dict):
