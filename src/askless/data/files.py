@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineError
 
-from askless.data import delimited, folders, limits, parquet, records, ris, workbooks
+from askless.data import datasets, delimited, folders, limits, parquet, records, ris, workbooks
 from askless.data.dialect import HEAD_BYTES, as_utf8, sniff, unfenced
 from askless.data.formulas import unescaped
 from askless.data.reading import Reading
@@ -103,7 +103,10 @@ def _read_folder(path: Path, reading: Reading) -> Sheet:
         limits.check_cell(file.name, file.stat().st_size)
         return as_utf8(file.read_bytes(), file.name, reading).decode()
 
-    table = folders.read_folder(path, read_text)
+    names = folders.listing(path)
+    if found := folders.parquet_files(names):
+        return datasets.read(path, found)
+    table = folders.read_folder(path, names, read_text)
     has_texts = TEXT_COLUMN in table.column_names
     return Sheet(table, roles={"file": "identifier", TEXT_COLUMN: "text"} if has_texts else {})
 

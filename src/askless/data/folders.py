@@ -7,28 +7,40 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from askless.data import datasets
 from askless.data.images import SUFFIXES, is_image
 from askless.errors import InputError
 
 _DOCUMENT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+_N_NOTES = 2  # Such as a README and a licence.
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 logger = logging.getLogger("askless")
 
 
-def read_folder(folder: Path, read_text: Callable[[Path], str]) -> pa.Table:
+def listing(folder: Path) -> list[str]:
+    return sorted(_walk(folder, ()))
+
+
+def parquet_files(names: list[str]) -> list[str]:
+    """Return a folder's Parquet files, unless they only accompany its images or texts."""
+    found = datasets.among(names)
+    n_others = sum(is_image(name) or name.lower().endswith(_DOCUMENT_SUFFIXES) for name in names)
+    return found if n_others <= len(found) + _N_NOTES else []
+
+
+def read_folder(folder: Path, names: list[str], read_text: Callable[[Path], str]) -> pa.Table:
     """Return each file's path from `folder`, its subfolder if there are any, and its text.
 
     The rows are the images, even if each has a caption beside it, or else the text files.
     """
-    names = sorted(_walk(folder, ()))
     images = [name for name in names if is_image(name)]
     documents = [name for name in names if name.lower().endswith(_DOCUMENT_SUFFIXES)]
     rows = documents if len(documents) > 2 * len(images) else images
     if not rows:
         raise InputError(
-            f"The folder {str(folder)!r} holds no images ({' '.join(SUFFIXES)}) and no text files "
-            f"({' '.join(_DOCUMENT_SUFFIXES)}). Convert its files, or name one data file."
+            f"The folder {str(folder)!r} holds no images ({' '.join(SUFFIXES)}), no text files "
+            f"({' '.join(_DOCUMENT_SUFFIXES)}) and no Parquet. Name one data file."
         )
     if others := sorted(set(names) - set(rows)):
         kind = "images" if rows is images else "text files"

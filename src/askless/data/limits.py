@@ -8,6 +8,7 @@ import numpy as np
 from askless.errors import InputError
 
 MAX_ROWS = 10_000_000
+MAX_PARTITIONED_ROWS = 100_000_000  # A project keeps 8 bytes a row in one value of at most 1 GB.
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
 MAX_WORKSHEET_CELLS = 30_000_000
@@ -25,6 +26,11 @@ def check_shape(name: str, n_rows: int, n_columns: int) -> None:
     if n_rows > MAX_ROWS:
         raise _over(name, f"{MAX_ROWS:,} rows")
     check_cells(name, n_rows * n_columns)
+
+
+def check_partitioned(name: str, n_rows: int) -> None:
+    if n_rows > MAX_PARTITIONED_ROWS:
+        raise _over(name, f"{MAX_PARTITIONED_ROWS:,} rows in one job")
 
 
 def check_cells(name: str, n_cells: int, limit: int = MAX_CELLS) -> None:

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -13,8 +13,9 @@ from scipy import sparse
 
 from askless import threads
 from askless.arrays import Floats, Ints
-from askless.data import files
+from askless.data import files, frames
 from askless.data.notation import USUAL, Notation, numbers
+from askless.data.partitions import Partitions
 from askless.data.reading import Reading
 from askless.data.sheet import Sheet
 from askless.data.tables import (
@@ -66,8 +67,8 @@ class Pool:
         return {}
 
     def numbers(self, i: int) -> Floats | None:
-        """Return a table's column as numbers with NaN for empty cells, or None if it is not one."""
-        return numbers(self.cells.column(i), self.notation, self.names[i])
+        """Return a column as numbers with NaN for empty cells, or None if it is not one."""
+        return numbers(self.array(i), self.notation, self.names[i])
 
     def values(self, row: int) -> dict[str, Any]:
         """Return one row's cells by column name. A sparse row gives only those that it stores."""
@@ -80,10 +81,14 @@ class Pool:
         return dict(zip(self.names, self.cells[row].tolist(), strict=True))
 
     def column(self, i: int) -> list[Any]:
-        if isinstance(self.cells, pa.Table):
-            return list(self.cells.column(i).to_pylist())
+        return list(self.array(i).to_pylist())
+
+    def array(self, i: int) -> pa.ChunkedArray:
+        """Return one whole column, as of labels or scores."""
+        if isinstance(self.cells, pa.Table | Partitions):
+            return self.cells.column(i)
         cells = self.cells[:, [i]]
-        return list((cells.toarray() if sparse.issparse(cells) else cells).ravel().tolist())
+        return pa.chunked_array([(cells.toarray() if sparse.issparse(cells) else cells).ravel()])
 
     def take(self, rows: Ints) -> "Pool":
         """Return these rows, in this order."""
@@ -121,6 +126,43 @@ class Pool:
         return replace(self, cells=pa.table(columns, names=names), is_list_of_texts=False)
 
 
+class Partitioned(Pool):
+    """A pool whose `cells` are `Partitions`. Whatever is taken from it is in memory."""
+
+    is_in_memory: ClassVar[bool] = False
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.cells.schema.names)
+
+    def values(self, row: int) -> dict[str, Any]:
+        return dict(self.cells.row(int(row)).to_pylist()[0])
+
+    def take(self, rows: Ints) -> Pool:
+        return self._holding(self.cells.take(rows))
+
+    def map(self, work: Callable[[Pool, int], T], n_rows: int = PART_ROWS) -> Iterator[T]:
+        holding = self._holding
+        results: Iterator[T] = self.cells.map(lambda x, start: work(holding(x), start), n_rows)
+        return results
+
+    def like(self, records: list[dict[str, Any]], names: list[str] | None = None) -> Pool:
+        return self._holding(self.cells.schema.empty_table()).like(records, names)
+
+    @property
+    def _holding(self) -> Callable[[pa.Table], Pool]:
+        return partial(Pool, **_facts(self))
+
+
+def _facts(pool: Pool) -> dict[str, Any]:
+    return {each.name: getattr(pool, each.name) for each in fields(pool) if each.name != "cells"}
+
+
+def spread(pool: Pool) -> Pool:
+    """Have Dask's workers work on a table, even if it is in memory."""
+    return Partitioned(Partitions.of(pool.cells), **_facts(pool)) if pool.is_in_memory else pool
+
+
 def load(data: Any, reading: Reading | None = None) -> Pool:
     """Make a pool from a sheet, a frame, an array, a sparse matrix, a list, or a path to read."""
     if isinstance(data, Pool):
@@ -128,8 +170,13 @@ def load(data: Any, reading: Reading | None = None) -> Pool:
     if isinstance(data, str | os.PathLike):
         return load(files.read(Path(data).expanduser(), reading))
     if isinstance(data, Sheet):
-        table = with_distinct_names(data.table)
-        return Pool(table, data.is_list, data.folder, data.notation, data.reading, data.roles)
+        facts = data.is_list, data.folder, data.notation, data.reading, data.roles
+        if data.partitions is not None:
+            return Partitioned(data.partitions, *facts)
+        return Pool(with_distinct_names(data.table), *facts)
+    if frames.is_lazy(data):
+        found = frames.partitions(data)
+        return load(Sheet(found.schema.empty_table(), is_list=data.ndim == 1, partitions=found))
     if sparse.issparse(data):
         return Pool(sparse.csr_array(data))
     if hasattr(data, "columns") and hasattr(data, "shape"):

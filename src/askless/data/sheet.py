@@ -8,7 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from askless.arrays import Ints
 from askless.data.notation import Notation, survey
+from askless.data.partitions import Partitions
 from askless.data.reading import Reading
 from askless.data.tables import ABSENT, BATCH_CELLS
 
@@ -21,6 +23,8 @@ class Sheet:
     ----------
     table
         The cells, as an Arrow table. Those of a CSV are all text.
+    partitions
+        The rows, if they are read by partition. `table` then has the columns alone.
     separator, lines
         The separator and each row's line number, if the file has such things.
     reading
@@ -52,10 +56,18 @@ class Sheet:
     references: Sequence[str] = ()
     originals: Callable[[], Mapping[int, Sequence[Any]]] = dict
     styles: Callable[[], Mapping[tuple[int, bool], str]] = dict
+    partitions: Partitions | None = None
 
     @cached_property
     def notation(self) -> Notation:
-        return survey(self.table, self.separator, self.reading)
+        cells = self.table if self.partitions is None else self.partitions.texts()
+        return survey(cells, self.separator, self.reading)
+
+    def take(self, rows: Ints) -> pa.Table:
+        """Return the cells of these rows, wherever they lie."""
+        if self.partitions is None:
+            return self.table.take(rows)
+        return self.partitions.take(rows).select(self.table.column_names)
 
     def as_written(self) -> "Sheet":
         return self if self.written is None else replace(self, table=self.written, written=None)
@@ -91,7 +103,7 @@ class Sheet:
             yield from zip(*columns, strict=True)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.table if self.partitions is None else self.partitions)
 
     def __repr__(self) -> str:
         return f"<Sheet of {len(self):,} rows: {', '.join(self.table.column_names[:12])}>"

@@ -1,0 +1,229 @@
+"""Running work on Dask: on the active cluster, or else on Dask's default scheduler."""
+
+import importlib.util
+import logging
+import pickle
+import pkgutil
+import time
+import uuid
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from askless import __version__, threads
+from askless.errors import AsklessError, InputError
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+PATIENCE_SECONDS = 30  # For workers to come back, when all have gone in the middle of a pass.
+_TASKS_PER_THREAD = 4  # With more than two, Dask queues tasks and gives each to an idle worker.
+_LOOPBACK = "127.0.0.1"
+_NOTHING_LOST = "No answer is lost."
+_checked: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+class ClusterError(AsklessError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+def require_dask(what: str) -> None:
+    if not all(map(importlib.util.find_spec, ("dask", "distributed"))):
+        raise InputError(f"{what} needs Dask. Install it with: pip install 'askless[dask]'")
+
+
+def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+    """Yield `work(*call)` for each call, in order. Arguments may be Dask's delayed objects.
+
+    `work` goes to each worker once. Calls are taken a wave at a time, so that neither their
+    arguments nor their results pile up.
+    """
+    import cloudpickle
+    import dask
+
+    name = f"askless-{uuid.uuid4().hex}"
+    parcel = dask.delayed(_Parcel)(cloudpickle.dumps(work))
+    if (client := _active_client()) is not None:
+        _check(client)
+        with _explained():
+            parcel = client.persist(parcel)
+    tasks = (
+        dask.delayed(_apply)(parcel, *call, dask_key_name=(name, i)) for i, call in enumerate(calls)
+    )
+    with threads.suited_to(0):
+        if client is not None:
+            yield from _on_cluster(client, tasks)
+        while wave := list(islice(tasks, _TASKS_PER_THREAD * pa.cpu_count())):
+            yield from dask.compute(*wave)
+
+
+class _Parcel:
+    """A function that travels as the bytes it was packed in, whatever it loads when it is used."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self._packed,)
+
+    @cached_property
+    def work(self) -> Any:
+        return pickle.loads(self._packed)
+
+
+def _apply(parcel: _Parcel, *call: Any) -> Any:
+    work = parcel.work
+    threadpool_limits(1)  # For good, or a task that ended would lift the limit of one still going.
+    [result] = threads.side_by_side(lambda arguments: work(*arguments), [call])
+    return result
+
+
+def _active_client() -> Any:
+    from dask.base import get_scheduler
+
+    return getattr(get_scheduler(), "__self__", None)  # A client's scheduler is its method `get`.
+
+
+def _on_cluster(client: Any, tasks: Iterator[Any]) -> Iterator[Any]:
+    pending: deque[Any] = deque()  # Dask cancels a future that is dropped.
+    with _explained():
+        size = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
+    while True:
+        with _explained():
+            if len(pending) <= size and (wave := list(islice(tasks, size))):
+                pending.extend(client.compute(wave, retries=1))
+            if not pending:
+                return
+            result = _awaited(client, pending.popleft())
+        yield result
+
+
+def _awaited(client: Any, future: Any) -> Any:
+    """Wait for as long as it takes, unless there is nobody to wait for."""
+    last_seen = time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        if any(worker["status"] == "running" for worker in workers):
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > PATIENCE_SECONDS:
+            raise ClusterError(
+                f"For {PATIENCE_SECONDS} seconds the cluster's workers have all been gone, or out "
+                f"of memory. Start some with more memory, and try again. {_NOTHING_LOST}"
+            )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        with warnings.catch_warnings():
+            # What is scattered instead could not be had again when its worker dies.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    except KilledWorker:
+        raise ClusterError(
+            "Workers died again and again on the same rows, most likely for lack of memory. Give "
+            f"each more (--worker-memory), or make the partitions smaller. {_NOTHING_LOST}"
+        ) from None
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise ClusterError(
+            f"The cluster's scheduler has gone. Start it, and try again. {_NOTHING_LOST}"
+        ) from None
+
+
+def _check(client: Any) -> None:
+    """Require, once, that a cluster has workers and runs this version of askless throughout."""
+    if client in _checked:
+        return
+    address = client.scheduler.address
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise ClusterError(
+            f"The cluster at {address} has no workers. Start some with: dask worker {address}"
+        ) from None
+    probe = pkgutil.resolve_name, "askless:__version__"  # It needs nothing of askless to arrive.
+    found = client.run(*probe, on_error="return")
+    try:
+        found[address] = client.run_on_scheduler(*probe)
+    except ImportError as error:
+        found[address] = error
+    for node, version in found.items():
+        if version != __version__ and not isinstance(version, OSError):  # That one has just died.
+            has = f"askless {version}" if isinstance(version, str) else "no askless"
+            raise ClusterError(
+                f"The {'scheduler' if node == address else 'worker'} at {node} has {has}. Install "
+                f"it there, and restart it: pip install 'askless[dask]=={__version__}'"
+            )
+    _checked.add(client)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Make an existing cluster the active one, and yield its client."""
+    require_dask("--scheduler")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(
+            f"No Dask scheduler answers at {address!r} ({error}). Give the address that `dask "
+            "scheduler` prints, like tcp://127.0.0.1:8786, or start a local cluster with --workers."
+        ) from None
+    with client:
+        _check(client)
+        yield client
+
+
+@contextmanager
+def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
+    """Start worker processes of one thread and this much memory each, and yield their client."""
+    require_dask("--workers")
+    import dask
+    from distributed import Client, LocalCluster, WorkerPlugin
+
+    class WithoutHttp(WorkerPlugin):
+        """Dask opens an HTTP port on every node, dashboard or not, and has no setting for it."""
+
+        def setup(self, worker: Any) -> None:
+            worker.http_server.stop()
+
+    settings = {
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
+        "distributed.worker.memory.pause": False,  # With one thread, nothing would end the pause.
+        "distributed.worker.profile.enabled": False,
+    }
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(settings))
+        cluster = LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            memory_limit=memory or "auto",
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        client = stack.enter_context(Client(stack.enter_context(cluster)))
+        client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_server.stop())
+        client.register_plugin(WithoutHttp())
+        yield client
