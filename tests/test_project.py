@@ -432,7 +432,7 @@ def test_a_project_of_every_format_version_opens_whole(version, tmp_path):
         assert labeler.result().source.tolist() == expected["source"]
         assert [r.question.other for r in labeler.history()] == expected["others"]
         assert verify(tmp_path / f"v{version}.askless").ok
-    if version > 2:  # It was certified for recall, and then made to abstain.
+    if version == 3:  # It was certified for recall, and then made to abstain.
         result = labeler.result()
         assert [*result.error_interval, *result.shares["yes"]] == expected["intervals"]
         assert (labeler.hidden & {"said", "score"}, labeler.positive) == ({"said", "score"}, "yes")

@@ -1,6 +1,6 @@
 """The columns that the expert may see, and finding rows by the words in them."""
 
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +8,11 @@ import pyarrow.compute as pc
 
 from askless.arrays import Ints
 from askless.data.columns import OWN_PREFIX, Role
+from askless.data.pool import Pool
 from askless.data.tables import as_text
 from askless.labeler import Labeler
+
+_PART_ROWS = 16_384
 
 
 def visible(labeler: Labeler) -> dict[str, Role]:
@@ -30,22 +33,29 @@ class Search:
 
     def __init__(self, labeler: Labeler) -> None:
         self._labeler = labeler
+        self._last: tuple[str | None, Ints] = None, np.arange(0)  # Each page of results asks again.
 
     def rows(self, query: str) -> Ints:
         """Return the positions of the rows that hold every word of `query`, in any letter case."""
-        holds = np.ones(len(self._labeler.pool), bool)
-        for word in pc.utf8_lower(query).as_py().split():
-            holds &= pc.match_substring(self._texts, word).to_numpy(zero_copy_only=False)
-        return np.flatnonzero(holds)
+        last_query, rows = self._last
+        if query != last_query:
+            roles = visible(self._labeler)
+            names = [name for name, role in roles.items() if role is not Role.NUMBER] or [*roles]
+            find = partial(_holding, pc.utf8_lower(query).as_py().split(), names)
+            rows = np.concatenate([*self._labeler.pool.map(find, _PART_ROWS)])
+            self._last = query, rows
+        return rows
 
     def unanswered(self, query: str) -> list[int]:
         job = self._labeler.job()
         answered = job.opened.order[job.log.answers()[0]]
-        return list(np.setdiff1d(self.rows(query), answered).tolist())
+        return list(np.setdiff1d(self.rows(query), answered, assume_unique=True).tolist())
 
-    @cached_property
-    def _texts(self) -> pa.Array:
-        pool, roles = self._labeler.pool, visible(self._labeler)
-        names = [name for name, role in roles.items() if role is not Role.NUMBER]
-        texts = [as_text(pool.cells[name]) for name in names or roles] or [pa.repeat("", len(pool))]
-        return pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
+
+def _holding(words: list[str], names: list[str], part: Pool, start: int) -> Ints:
+    texts = [as_text(part.cells[name]) for name in names] or [pa.repeat("", len(part))]
+    text = pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
+    holds = np.ones(len(text), bool)
+    for word in words:
+        holds &= pc.match_substring(text, word).to_numpy(zero_copy_only=False)
+    return start + np.flatnonzero(holds)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Floats
-from askless.data.tables import as_text, is_text, some_filled
+from askless.data.tables import as_text, is_list_of_numbers, is_text, some_filled
 from askless.errors import InputError
 
 _LEAST_LISTED = 4  # "(0, 10]" is a category.
@@ -23,16 +23,11 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|\.\.\.", re.IGNORE
 
 def holds_embeddings(column: pa.ChunkedArray) -> bool:
     """Say whether nearly all filled cells are lists of equally many numbers."""
-    if not is_text(column) and not _is_list_of_numbers(column.type):
+    if not is_text(column) and not is_list_of_numbers(column.type):
         return False
     lengths = Counter(_length(cell) for cell in some_filled(column) if cell not in ([], "[]"))
     length, count = max(lengths.items(), key=lambda item: item[1], default=(0, 0))
     return length >= _LEAST_LISTED and count >= 0.9 * lengths.total()
-
-
-def _is_list_of_numbers(kind: pa.DataType) -> bool:
-    inner = kind.value_type if pa.types.is_nested(kind) and hasattr(kind, "value_type") else None
-    return inner is not None and bool(pa.types.is_floating(inner) or pa.types.is_integer(inner))
 
 
 def _length(cell: str | list[float]) -> int:
@@ -45,7 +40,7 @@ def _length(cell: str | list[float]) -> int:
 
 def read_embeddings(column: pa.ChunkedArray, name: str, width: int | None = None) -> Floats:
     """Return a row of numbers for each cell, or of NaN for an empty one."""
-    lists = column.combine_chunks() if _is_list_of_numbers(column.type) else _split(as_text(column))
+    lists = column.combine_chunks() if is_list_of_numbers(column.type) else _split(as_text(column))
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     try:
         values = pc.list_flatten(lists).cast(pa.float32(), safe=False).to_numpy(False)

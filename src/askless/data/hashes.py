@@ -1,19 +1,32 @@
-"""Knowing a row by its content, wherever it has moved and however its numbers are spelled."""
+"""Knowing a row by its content, wherever it has moved and however its numbers are spelled.
+
+Stored projects depend on every detail, so a change is a new rule. Under rule 1, a cell that is no
+number is known by its BLAKE2b, which takes a call from Python for each. Under rule 2, a cell's
+bytes are hashed eight at a time, just as a row's cells are, and a list of numbers goes by value.
+"""
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from askless.arrays import Ints
+from askless.arrays import Ints, Mask
 from askless.data.pool import Pool
-from askless.data.tables import as_text
+from askless.data.tables import as_text, is_list_of_numbers
 
+RULE = 2
+_PART_ROWS = 16_384
+_BLOCK = 65_536  # Numbers that are mixed together, few enough to stay in the processor's cache.
 # Numbers that a double holds exactly enough to tell apart. Longer ones are identifiers.
 _NUMBER = r"^[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?$"
+_ITEM = r"-?\d+(\.\d+)?(e[+-]\d+)?"
+_LIST = rf"^\[{_ITEM}(, {_ITEM})*\]$"  # As `as_text` writes one.
+_EMPTY = np.uint64(2**64 - 1)
+_STEP = np.uint64(0x9E3779B97F4A7C15)  # That of SplitMix64.
 
 
 def digests(items: Iterable[bytes]) -> np.ndarray:
@@ -21,39 +34,35 @@ def digests(items: Iterable[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(hashlib.blake2b(x, digest_size=8).digest() for x in items), "<u8")
 
 
-def row_hashes(pool: Pool, columns: Sequence[int]) -> np.ndarray:
-    """Return 64 bits a row, from its cells in these columns. Stored projects depend on the rule.
+def row_hashes(pool: Pool, columns: Sequence[int], rule: int = RULE) -> np.ndarray:
+    """Return 64 bits a row, from its cells in these columns.
 
     A number counts by its value, since spreadsheets respell numbers. Only where that alone would
     make different rows equal, as 1.1 and 1.10 or 007 and 7 can, does the spelling count.
     """
-    hashes = _hash(pool, columns, by_value=True)
-    _, group, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    if isinstance(pool.cells, pa.Table) and len(twins := np.flatnonzero(counts[group] > 1)):
-        spelled = _hash(pool.take(twins), columns, by_value=False)
-        kinds = np.unique(np.c_[group[twins].astype(np.uint64), spelled], axis=0)[:, 0]
-        differ = np.bincount(kinds.astype(np.intp))[group[twins]] > 1
+    hashes = _joined(pool.map(partial(_by_value, list(columns), rule), _PART_ROWS))
+    if len(twins := np.flatnonzero(are_repeated(hashes))):
+        spelled = _joined(pool.map(partial(_by_spelling, list(columns), rule, twins), _PART_ROWS))
+        order = np.argsort(shared := hashes[twins])
+        is_split = (np.diff(shared[order]) == 0) & (np.diff(spelled[order]) != 0)
+        differ = _are_among(shared, shared[order[1:][is_split]])
         hashes[twins[differ]] = spelled[differ]
     return hashes
 
 
-def _hash(pool: Pool, columns: Sequence[int], *, by_value: bool) -> np.ndarray:
-    salts = _mix(np.arange(1, len(columns) + 1, dtype=np.uint64))
-    total = np.zeros(len(pool), np.uint64)
-    if sparse.issparse(pool.cells):
-        stored = sparse.coo_array(pool.cells[:, columns])
-        salt = salts[stored.col]
-        np.add.at(total, stored.row, _mix(_bits(stored.data) ^ salt) - _mix(salt))
-        return total
-    for salt, i in zip(salts[:, None], columns, strict=True):
-        is_table = isinstance(pool.cells, pa.Table)
-        bits = _cell_bits(pool.cells.column(i), by_value) if is_table else _bits(pool.cells[:, i])
-        total += _mix(bits ^ salt) - _mix(salt)  # A zero adds nothing, as in a sparse matrix.
-    return total
+def are_repeated(hashes: np.ndarray) -> Mask:
+    ordered = np.sort(hashes)
+    return _are_among(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def count_distinct(hashes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(hashes)))) + bool(len(hashes))
 
 
 def match(wanted: np.ndarray, among: np.ndarray) -> Ints:
     """Return the position of each wanted hash, or -1. Equal hashes pair off in order."""
+    if np.array_equal(wanted, among):
+        return np.arange(len(wanted))
     by_hash, by_wanted = np.argsort(among, kind="stable"), np.argsort(wanted, kind="stable")
     among, ordered = among[by_hash], wanted[by_wanted]
     nth = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
@@ -64,25 +73,132 @@ def match(wanted: np.ndarray, among: np.ndarray) -> Ints:
     return positions
 
 
-def _cell_bits(column: pa.ChunkedArray, by_value: bool) -> np.ndarray:
-    coded = as_text(column).dictionary_encode()
-    cells = pc.utf8_trim_whitespace(pc.replace_substring(coded.dictionary, "\r\n", "\n"))
-    is_number = pc.and_(pc.match_substring_regex(cells, _NUMBER), by_value)
-    is_word = pc.and_not(pc.not_equal(cells, ""), is_number)
-    bits = _bits(pc.if_else(is_number, cells, None).cast(pa.float64()).to_numpy(False))
-    bits[is_word.to_numpy(False)] = digests(
-        cells.filter(is_word).cast(pa.large_binary()).to_pylist()
-    )
-    return np.asarray(bits[coded.indices.to_numpy()])
+def _by_value(columns: list[int], rule: int, part: Pool, start: int) -> np.ndarray:
+    if isinstance(part.cells, pa.Table):
+        return _hash_table(part.cells.select(columns), rule, by_value=True)
+    return _hash_matrix(part.cells, columns)
+
+
+def _by_spelling(columns: list[int], rule: int, rows: Ints, part: Pool, start: int) -> np.ndarray:
+    """Hash those of the sorted `rows` that lie in this part."""
+    rows = rows[slice(*np.searchsorted(rows, [start, start + len(part)]))] - start
+    if not isinstance(part.cells, pa.Table) or not len(rows):  # A matrix has no spellings.
+        return np.zeros(len(rows), np.uint64)
+    return _hash_table(part.take(rows).cells.select(columns), rule, by_value=False)
+
+
+def _hash_matrix(matrix: np.ndarray, columns: list[int]) -> np.ndarray:
+    salts, total = _salts(len(columns)), np.zeros(matrix.shape[0], np.uint64)
+    if sparse.issparse(matrix):
+        stored = sparse.coo_array(matrix[:, columns])
+        salt = salts[stored.col]
+        np.add.at(total, stored.row, _mix(_bits(stored.data) ^ salt) - _mix(salt))
+        return total
+    wanted = slice(None) if columns == list(range(matrix.shape[1])) else columns
+    for start in range(0, len(matrix), step := 1 + _BLOCK // max(len(columns), 1)):
+        bits = _bits(matrix[start : start + step, wanted])
+        bits ^= salts
+        total[start : start + step] = _mix(bits).sum(axis=1)
+    return total - _mix(salts).sum()  # A zero adds nothing, as in a sparse matrix.
+
+
+def _hash_table(table: pa.Table, rule: int, *, by_value: bool) -> np.ndarray:
+    salts, total = _salts(table.num_columns), np.zeros(len(table), np.uint64)
+    for salt, column in zip(salts, table.columns, strict=True):
+        bits = _typed_bits(column, rule) if by_value else None
+        total += _mix((_text_bits(column, rule, by_value) if bits is None else bits) ^ salt)
+    return total - _mix(salts).sum()
+
+
+def _typed_bits(column: pa.ChunkedArray, rule: int) -> np.ndarray | None:
+    """Return what `_text_bits` would, without spelling numbers out, or None if that may differ."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        sizes = np.abs(values := np.asarray(column.to_numpy(), np.float64))
+        is_extreme = (sizes >= 1e15) | ((sizes < 1e-98) & (sizes > 0))
+        return None if is_extreme.any() else _bits(values)
+    if rule == 1 or not is_list_of_numbers(column.type):
+        return None
+    is_filled, lists = column.is_valid().to_numpy(), column.drop_null().combine_chunks()
+    values, lengths = lists.flatten().to_numpy(False), pc.list_value_length(lists).to_numpy()
+    if not lengths.all() or not np.isfinite(values).all():
+        return None
+    bits = np.full(len(column), _EMPTY)
+    bits[is_filled] = _hash_runs(_bits(values), lengths)
+    return bits
+
+
+def _text_bits(column: pa.ChunkedArray, rule: int, by_value: bool) -> np.ndarray:
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(as_text(column), "\r\n", "\n"))
+    bits, is_word = np.full(len(cells), _EMPTY), pc.binary_length(cells).to_numpy() > 0
+    if by_value and (is_number := _fit(cells, _NUMBER)).any():
+        bits[is_number] = _bits(cells.filter(is_number).cast(pa.float64()).to_numpy())
+        is_word &= ~is_number
+    if by_value and rule > 1 and (is_list := _fit(cells, _LIST, start="[")).any():
+        lists = pc.split_pattern(pc.ascii_trim(cells.filter(is_list), "[]"), ", ")
+        values = _bits(lists.flatten().cast(pa.float64()).to_numpy())
+        bits[is_list] = _hash_runs(values, pc.list_value_length(lists).to_numpy())
+        is_word &= ~is_list
+    if is_word.any():
+        words = (cells if is_word.all() else cells.filter(is_word)).cast(pa.large_binary())
+        bits[is_word] = digests(words.to_pylist()) if rule == 1 else _hash_bytes(words)
+    return bits
+
+
+def _hash_bytes(cells: pa.Array) -> np.ndarray:
+    """Pad each to a multiple of eight bytes with n bytes of value n, which keeps all distinct."""
+    lengths = pc.binary_length(cells).to_numpy()
+    pads = pa.array([bytes([n] * n) for n in range(8, 0, -1)], cells.type).take(lengths & 7)
+    padded = pc.binary_join_element_wise(cells, pads, pa.scalar(b"", cells.type))
+    counts = (lengths >> 3) + 1
+    return _hash_runs(np.frombuffer(padded.buffers()[2], "<u8", counts.sum()), counts)
+
+
+def _hash_runs(items: np.ndarray, lengths: Ints) -> np.ndarray:
+    """Return the sum of mix(item + place·step) over each run of items. None may be empty."""
+    ends, total = np.cumsum(lengths), np.empty(len(lengths), np.uint64)
+    starts = ends - lengths
+    for first in range(0, len(lengths), step := 1 + _BLOCK * len(lengths) // max(len(items), 1)):
+        runs = slice(first, first + step)
+        block, offsets = items[starts[first] : ends[runs][-1]], starts[runs] - starts[first]
+        salts = np.arange(1, len(block) + 1, dtype=np.uint64)
+        salts -= np.repeat(offsets.astype(np.uint64), lengths[runs])
+        salts *= _STEP
+        salts += block
+        total[runs] = np.add.reduceat(_mix(salts), offsets)
+    return total
+
+
+def _fit(cells: pa.Array, pattern: str, start: str = "") -> Mask:
+    fits = pc.starts_with(cells, start)  # It is many times faster.
+    if pc.any(fits).as_py():
+        fits = pc.match_substring_regex(cells, pattern)
+    return np.asarray(fits.to_numpy(False))
+
+
+def _are_among(hashes: np.ndarray, others: np.ndarray) -> Mask:
+    return np.asarray(pc.is_in(hashes, pa.array(others)).to_numpy(False))  # NumPy's would sort.
+
+
+def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0, np.uint64), *parts])
+
+
+def _salts(n: int) -> np.ndarray:
+    return _mix(np.arange(1, n + 1, dtype=np.uint64))
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
-    doubles = values.astype(np.float64) + 0.0  # Adding zero turns -0.0 into 0.0.
-    return np.where(np.isnan(doubles), np.uint64(2**64 - 1), doubles.view(np.uint64))
+    doubles = np.add(values, 0.0, dtype=np.float64)  # Adding zero turns -0.0 into 0.0.
+    bits = doubles.view(np.uint64)
+    bits[np.isnan(doubles)] = _EMPTY
+    return np.asarray(bits)
 
 
 def _mix(bits: np.ndarray) -> np.ndarray:
-    """The finaliser of SplitMix64."""
-    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(bits ^ bits >> 31)
+    """Apply the finaliser of SplitMix64, in place."""
+    bits ^= bits >> 30
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> 27
+    bits *= np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> 31
+    return bits

@@ -1,11 +1,12 @@
 """Numbers and dates as people write them.
 
 A column's own cells say how they are meant: 1.234,5 has a decimal comma, and 25/01/2024 has its day
-first. Where they could all be read in two ways, the file's `Notation` decides.
+first. Where they could all be read in two ways, the file's `Notation` decides. A few rows may
+not show what the whole column does, so a pool that is read in parts first settles each `Style`.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -36,11 +37,25 @@ _FACTORS = {"k", "m", "mn", "b", "bn"}
 
 
 @dataclass(frozen=True)
+class Style:
+    """How one column writes its numbers, or its dates."""
+
+    decimal: str = "."
+    unit: str = ""
+    is_date: bool = False
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
 class Notation:
-    """A file's decimal mark, and whether its dates have the day first. None is unknown."""
+    """A file's decimal mark, and whether its dates have the day first. None is unknown.
+
+    A column named in `styles` is read in that style, whatever its cells look like.
+    """
 
     decimal: str | None = "."
     day_first: bool | None = None
+    styles: Mapping[str, Style] = field(default_factory=dict, hash=False)
 
     def over(self, other: "Notation") -> "Notation":
         """Fill in what is unknown."""
@@ -81,14 +96,34 @@ def numbers(
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         column = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        if not lenient and not _has_digits(column):
+    elif is_written(kind):
+        style = notation.styles.get(name)
+        if not style and not lenient and not _has_digits(column):
             return None
-        coded = as_text(column).dictionary_encode()
-        codes = coded.indices.to_numpy()
-        values = _read(coded.dictionary, np.bincount(codes), notation, name, lenient)
-        return None if values is None else values[codes]
+        cells, codes = _coded(column)
+        if style:
+            return _read_as(style, cells)[codes]
+        found = _read(cells, np.bincount(codes), notation, name, lenient)
+        return None if found is None else found[1][codes]
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+
+
+def is_written(kind: pa.DataType) -> bool:
+    """Tell whether cells of this type hold numbers only as text, if at all."""
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp, pa.types.is_date
+    return not any(test(kind) for test in tests)
+
+
+def style_of(column: pa.ChunkedArray, notation: Notation, name: str) -> Style:
+    """Return the style in which the most cells can be read."""
+    cells, codes = _coded(column)
+    found = _read(cells, np.bincount(codes), notation, name, lenient=True)
+    return Style() if found is None else found[0]
+
+
+def _coded(column: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    coded = as_text(column).dictionary_encode()
+    return coded.dictionary, coded.indices.to_numpy()
 
 
 def _has_digits(column: pa.ChunkedArray) -> bool:
@@ -106,43 +141,67 @@ def _openings(column: pa.ChunkedArray) -> pa.Array:
 
 def _read(
     cells: pa.Array, counts: Ints, notation: Notation, name: str, lenient: bool
-) -> Floats | None:
+) -> tuple[Style, Floats] | None:
     """Read distinct cells, each of which occurs so many times."""
-    if notation.decimal == "." and _matches(cells, _PLAIN).all():
-        return _as_floats(pc.if_else(pc.equal(cells, ""), None, cells))
+    if notation.decimal == "." and (values := _read_plain(cells)) is not None:
+        return Style(), values
     cells = words(pa.chunked_array([cells]))
     counts = counts * ~_matches(cells, MISSING)
-    best, n_best = np.full(len(cells), np.nan), 0.0
-    for values in _readings(cells, counts, notation, name):
+    best, n_best = (Style(), np.full(len(cells), np.nan)), 0.0
+    for style in _styles(cells, counts, notation, name):
+        values = _read_words(style, cells)
         if (n_read := float(counts @ ~np.isnan(values))) >= (1 - _STRAY_SHARE) * counts.sum():
-            return values
+            return style, values
         if n_read > n_best:
-            best, n_best = values, n_read
+            best, n_best = (style, values), n_read
     return best if lenient else None
 
 
-def _readings(cells: pa.Array, counts: Ints, notation: Notation, name: str) -> Iterator[Floats]:
-    yield _amounts(cells, counts, notation.decimal, name)
-    yield dates.read(cells, notation.day_first)
-    parts = pc.extract_regex(cells, _UNIT)
-    units = set(pc.struct_field(parts, "unit").drop_null().unique().to_pylist())
+def _styles(cells: pa.Array, counts: Ints, notation: Notation, name: str) -> Iterator[Style]:
+    yield Style(_decimal_mark(cells, counts, notation.decimal, name))
+    shown = dates.order_shown(cells)
+    yield Style(is_date=True, day_first=notation.day_first if shown is None else shown)
+    units = set(pc.struct_field(pc.extract_regex(cells, _UNIT), "unit").drop_null().to_pylist())
     is_factor = units <= _FACTORS and _matches(cells, r"[1-9][\d.,]*$").any()  # 5k beside 900.
     if len(units) == 1 and not is_factor:  # As in 12 kg and 9 kg.
-        amounts = pc.coalesce(pc.struct_field(parts, "amount"), cells)
-        yield _amounts(amounts, counts, notation.decimal, name)
+        amounts = _without(unit := units.pop(), cells)
+        yield Style(_decimal_mark(amounts, counts, notation.decimal, name), unit)
 
 
-def _amounts(cells: pa.Array, counts: Ints, decimal: str | None, name: str) -> Floats:
+def _read_as(style: Style, cells: pa.Array) -> Floats:
+    if style == Style() and (values := _read_plain(cells)) is not None:
+        return values
+    return _read_words(style, words(pa.chunked_array([cells])))
+
+
+def _read_plain(cells: pa.Array) -> Floats | None:
+    is_plain = _matches(cells, _PLAIN).all()
+    return _as_floats(pc.if_else(pc.equal(cells, ""), None, cells)) if is_plain else None
+
+
+def _read_words(style: Style, cells: pa.Array) -> Floats:
+    if style.is_date:
+        return dates.read(cells, style.day_first)
+    cells = _tidied(_without(style.unit, cells) if style.unit else cells)
+    digits = pc.if_else(_matches(cells, _SPELLINGS[style.decimal]), cells, None)
+    digits = pc.replace_substring_regex(digits, "[,' ]" if style.decimal == "." else "[.' ]", "")
+    return _as_floats(pc.replace_substring(digits, ",", "."))
+
+
+def _without(unit: str, cells: pa.Array) -> pa.Array:
+    parts = pc.extract_regex(cells, _UNIT)
+    has_unit = pc.equal(pc.struct_field(parts, "unit"), unit).fill_null(False)
+    return pc.if_else(has_unit, pc.struct_field(parts, "amount"), cells)
+
+
+def _decimal_mark(cells: pa.Array, counts: Ints, decimal: str | None, name: str) -> str:
     cells = _tidied(cells)
     fits = {mark: _matches(cells, pattern) for mark, pattern in _SPELLINGS.items()}
     n_point, n_comma = (counts @ fit for fit in fits.values())
     mark = "." if n_point > n_comma else "," if n_point < n_comma else decimal
     if mark is None and n_point >= (1 - _STRAY_SHARE) * counts.sum():
         _require_one_meaning(cells.filter(fits["."] & fits[","]), name)
-    mark = mark or "."
-    digits = pc.if_else(fits[mark], cells, None)
-    digits = pc.replace_substring_regex(digits, "[,' ]" if mark == "." else "[.' ]", "")
-    return _as_floats(pc.replace_substring(digits, ",", "."))
+    return mark or "."
 
 
 def _require_one_meaning(cells: pa.Array, name: str) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -64,13 +65,34 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
+def is_list_of_numbers(kind: pa.DataType) -> bool:
+    inner = kind.value_type if pa.types.is_nested(kind) and hasattr(kind, "value_type") else None
+    return inner is not None and bool(pa.types.is_floating(inner) or pa.types.is_integer(inner))
+
+
 def as_text(column: pa.ChunkedArray) -> pa.Array:
     """Return the cells as text, with "" for empty ones."""
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
     elif not is_text(column) and not pa.types.is_integer(column.type):
-        column = pa.chunked_array([map(cell_text, column.to_pylist())], pa.large_string())
+        column = pa.chunked_array(map(_spelled, column.chunks), pa.large_string())
     return column.cast(pa.large_string()).fill_null("").combine_chunks()
+
+
+def _spelled(cells: pa.Array) -> pa.Array:
+    """Apply `cell_text`, but not to each cell in turn if that can be helped."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind) and len(cells.dictionary) < len(cells):
+        return _spelled(cells.dictionary).take(cells.indices)
+    if pa.types.is_boolean(kind):
+        return pc.ascii_capitalize(cells.cast(pa.large_string()))
+    if pa.types.is_date32(kind) or pa.types.is_string_view(kind):
+        return cells.cast(pa.large_string())
+    if pa.types.is_timestamp(kind) and kind.tz is None:
+        with suppress(pa.ArrowInvalid):  # Some time has a fraction of a microsecond.
+            times = cells.cast(pa.timestamp("us")).cast(pa.large_string())
+            return pc.replace_substring(times, ".000000", "")
+    return pa.array(map(cell_text, cells.to_pylist()), pa.large_string())
 
 
 def words(column: pa.ChunkedArray) -> pa.Array:

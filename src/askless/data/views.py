@@ -26,7 +26,7 @@ def find_views(pool: Pool, views: Any) -> list[list[int]]:
 
 
 def _columns(pool: Pool, view: Any) -> list[int]:
-    everything = range(pool.cells.shape[1])
+    everything = range(len(pool.names))
     if isinstance(view, slice):
         if any(isinstance(part, float) for part in (view.start, view.stop, view.step)):
             raise InputError(f"{view!r} is not a view. Use whole numbers or column names in it.")

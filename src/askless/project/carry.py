@@ -7,7 +7,7 @@ import numpy as np
 
 from askless.arrays import Ints
 from askless.data.columns import FEATURE_ROLES, Role
-from askless.data.hashes import match, row_hashes
+from askless.data.hashes import are_repeated, match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import locate
 from askless.errors import InputError
@@ -146,10 +146,5 @@ def _find(records: list[dict[str, Any]], key: list[str], pool: Pool, *, only_uni
     among = row_hashes(pool, [i for i in locate(pool.names, key) if i is not None])
     rows = match(wanted, among)
     if only_unique:  # With a column gone, rows that differed may now look alike.
-        rows[_is_repeated(among)[rows] | _is_repeated(wanted)] = -1
+        rows[are_repeated(among)[rows] | are_repeated(wanted)] = -1
     return rows
-
-
-def _is_repeated(hashes: np.ndarray) -> np.ndarray:
-    _, group, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    return np.asarray(counts[group] > 1)

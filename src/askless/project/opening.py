@@ -11,7 +11,7 @@ import numpy as np
 
 from askless.arrays import Ints
 from askless.data.columns import OWN_PREFIX, Columns, Role, assign_pool_roles
-from askless.data.hashes import match, row_hashes
+from askless.data.hashes import RULE, are_repeated, match, row_hashes
 from askless.data.images import CHECKSUM
 from askless.data.pool import Pool
 from askless.data.reading import Reading
@@ -86,7 +86,9 @@ class Opened:
     @cached_property
     def row_at(self) -> Ints:
         """The log's row at each position in the data: the inverse of `order`."""
-        return np.argsort(self.order)
+        rows = np.empty_like(self.order)
+        rows[self.order] = np.arange(len(rows))
+        return rows
 
 
 def remembered(path: Path) -> Reading:
@@ -156,7 +158,7 @@ def _order_of(stored: StoredPool, pool: Pool, choices: Choices) -> Ints | None:
         return None
     if choices.labelled is not None and find_column(pool.names, choices.labelled) in columns:
         return None
-    order = match(stored.row_hashes, row_hashes(pool, columns))
+    order = match(stored.row_hashes, row_hashes(pool, columns, stored.hash_rule))
     return order if (order >= 0).all() else None
 
 
@@ -212,8 +214,10 @@ def _start(
     store: Store, pool: Pool, choices: Choices, seed: int, source: Store, before: StoredPool | None
 ) -> Opened:
     content = _content_columns(pool, choices)
-    hashes = row_hashes(pool, content)
+    rule = before.hash_rule if before else RULE  # Sheets that are still out name rows by hash.
+    hashes = row_hashes(pool, content, rule)
     settings = {
+        "hash_rule": rule,
         "columns": [pool.names[i] for i in content],
         **_settings(pool.reading, choices, choices.roles(pool)),
     }
@@ -258,7 +262,7 @@ def _tell_of(carried: Carried, old: StoredPool, pool: Pool, source: Path | None)
     if gone := [name for name, i in zip(names, columns, strict=True) if i is None]:
         change = f"columns gone: {', '.join(gone[:5])}"
     else:
-        hashes = row_hashes(pool, [i for i in columns if i is not None])
+        hashes = row_hashes(pool, [i for i in columns if i is not None], old.hash_rule)
         n_same = np.count_nonzero(match(old.row_hashes, hashes) >= 0)
         counts = {
             "rows new or edited": len(pool) - n_same,
@@ -275,11 +279,8 @@ def _require_unique_ids(pool: Pool, id_column: str | None) -> None:
     if id_column is None:
         return
     column = find_column(pool.names, id_column)
-    ids = row_hashes(pool, [column])
-    _, firsts = np.unique(ids, return_index=True)
-    if len(firsts) < len(ids):
-        row = int(np.setdiff1d(np.arange(len(ids)), firsts)[0])
-        value = pool.values(row)[pool.names[column]]
+    if (is_repeated := are_repeated(row_hashes(pool, [column]))).any():
+        value = pool.values(int(is_repeated.argmax()))[pool.names[column]]
         raise InputError(
             f"Column {id_column!r} cannot identify rows: {value!r} appears more than once. "
             "Make its cells unique, or name another column."

@@ -18,7 +18,7 @@ from askless.log import Log
 from askless.log.events import Event
 from askless.project import codec
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 EVIDENCE_RULE = 1
 _APPLICATION_ID = int.from_bytes(b"ASKL")
 _SCHEMA = f"""
@@ -64,6 +64,7 @@ _CAUSES = {
     sqlite3.SQLITE_IOERR: _DISK_FULL,
     sqlite3.SQLITE_READONLY: _CANNOT_WRITE,
     sqlite3.SQLITE_CANTOPEN: _CANNOT_WRITE,
+    sqlite3.SQLITE_TOOBIG: "cannot hold so many rows. Label at most 100 million in one project",
     sqlite3.SQLITE_BUSY: "is locked by another program. Close that, then try again",
 }
 
@@ -79,6 +80,10 @@ class StoredPool:
     settings: dict[str, Any]
     examples: list[dict[str, Any]]
     row_hashes: np.ndarray
+
+    @property
+    def hash_rule(self) -> int:
+        return int(self.settings.get("hash_rule", 1))
 
 
 class Store:

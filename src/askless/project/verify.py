@@ -255,7 +255,7 @@ def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
         yield f"It lacks these columns: {', '.join(map(repr, missing[:_N_NAMED]))}."
         return
     *content, label, source = (i for i in places if i is not None)
-    hashes = _hashes(export, content, stored.row_hashes)
+    hashes = _hashes(export, content, stored)
     found, logged = _exported_claims(export, label, source, log), _logged_claims(log)
 
     # Equal rows may have different labels, so rows that agree in everything pair off first.
@@ -274,15 +274,16 @@ def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
         yield f"Row {row + 1} has {_told(found[row])}, but the log has {_told(logged[twin])}."
 
 
-def _hashes(export: Pool, columns: list[int], known: np.ndarray) -> np.ndarray:
+def _hashes(export: Pool, columns: list[int], stored: StoredPool) -> np.ndarray:
     """Hash each row as it stands or, failing that, without the apostrophes that CSV may add."""
-    hashes = row_hashes(export, columns)
-    if len(unknown := np.flatnonzero(~np.isin(hashes, known))):
+    hashes = row_hashes(export, columns, stored.hash_rule)
+    if len(unknown := np.flatnonzero(~np.isin(hashes, stored.row_hashes))):
         bare = [
             [*map(unescape, as_text(cells).to_pylist())] if is_text(cells) else cells
             for cells in export.take(unknown).cells.columns
         ]
-        hashes[unknown] = row_hashes(Pool(pa.table(bare, names=export.names)), columns)
+        unescaped = Pool(pa.table(bare, names=export.names))
+        hashes[unknown] = row_hashes(unescaped, columns, stored.hash_rule)
     return hashes
 
 
@@ -322,7 +323,8 @@ def _exported_claims(export: Pool, label: int, source: int, log: Log) -> list[Cl
 
 
 def _digests(claims: list[Claim]) -> np.ndarray:
-    return digests(repr(claim).encode() for claim in claims)
+    places = {claim: i for i, claim in enumerate(set(claims))}
+    return digests(repr(claim).encode() for claim in places)[[*map(places.__getitem__, claims)]]
 
 
 def _told(claim: Claim) -> str:

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from askless.data import export, images, xlsx
-from askless.data.columns import OWN_PREFIX, Role
-from askless.data.files import Sheet, format_of
+from askless.data.columns import Role
+from askless.data.files import format_of
+from askless.data.sheet import Sheet
+from askless.data.tables import OWN_PREFIX
 from askless.errors import InputError
 from askless.job.questions import Question
 from askless.labeler import Labeler
@@ -63,16 +67,22 @@ def _write(
 ) -> None:
     """Write a line for each subject. Without `asks`, they were found by a search."""
     (form, gzipped), register = format_of(path), Register(labeler.job())
-    seen = visible(labeler)
-    names = zip(data.table.column_names, labeler.pool.names, strict=False)
-    hidden = {name for name, known_as in names if known_as not in seen}
-    shown = data.without(lambda name: name.startswith(OWN_PREFIX) or name in hidden)
-    columns = _cells(shown.table, [subject.row for subject in subjects])
+    seen, names = visible(labeler), data.table.column_names
+    hidden = {
+        x for x, known_as in zip(names, labeler.pool.names, strict=False) if known_as not in seen
+    }
+    hidden |= {name for name in names if name.startswith(OWN_PREFIX)}
+    shown = data.without(hidden.__contains__)
+    places = [i for i, name in enumerate(names) if name not in hidden]
+    rows = sorted({row for subject in subjects for row in subject if row is not None})
+    taken = labeler.pool.take(np.array(rows)).cells.select(places)
+    taken = taken.rename_columns(shown.table.column_names)
+    columns = _cells(taken, rows, [subject.row for subject in subjects])
     if is_bare := not columns:  # The row's number is all that there is to know it by.
         columns = [(f"{OWN_PREFIX}row", pa.array([subject.row + 1 for subject in subjects]))]
     others = [subject.other for subject in subjects]
     if has_pairs := any(other is not None for other in others):
-        columns += [(_SECOND + name, cells) for name, cells in _cells(shown.table, others)]
+        columns += [(_SECOND + name, cells) for name, cells in _cells(taken, rows, others)]
         columns.append((ASKS, pa.array(asks)))
     tokens = [register.token(x, is_found=asks is None, is_veiled=is_bare) for x in subjects]
     columns += [(QUESTION, pa.array(tokens)), (LABEL, pa.array([""] * len(subjects)))]
@@ -89,8 +99,9 @@ def _write(
         export.write_sheet(path, Sheet(table, data.separator))
 
 
-def _cells(table: pa.Table, rows: Sequence[int | None]) -> list[tuple[str, Any]]:
-    wanted = pa.array(rows, pa.int64())
+def _cells(table: pa.Table, held: list[int], rows: Sequence[int | None]) -> list[tuple[str, Any]]:
+    """Return each column at `rows` of the pool. The table has the rows `held`."""
+    wanted = pc.index_in(pa.array(rows, pa.int64()), pa.array(held, pa.int64()))
     return [(name, table.column(i).take(wanted)) for i, name in enumerate(table.column_names)]
 
 

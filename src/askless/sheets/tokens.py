@@ -55,7 +55,7 @@ class Register:
             raise InputError("Sheets need a project to come back to. Pass project=PATH.")
         self._log, self._order, self._hashes = job.log, job.opened.order, job.opened.hashes
         self._job, self._row_at = job, job.opened.row_at
-        self._by_hash = np.argsort(self._hashes, kind="stable")
+        self._by_hash = np.argsort(self._hashes)
         self._sorted = self._hashes[self._by_hash]
         self._pairs = {
             Subject(*self._order[job.log.rows_of(question)].tolist()): question
@@ -101,7 +101,8 @@ class Register:
     def _veiled(self) -> np.ndarray:
         """A hash for each row, of its own hash and its place among identical rows."""
         nth = np.empty_like(self._hashes)
-        nth[self._by_hash] = np.arange(len(nth)) - np.searchsorted(self._sorted, self._sorted)
+        by_hash = np.argsort(self._hashes, kind="stable")
+        nth[by_hash] = np.arange(len(nth)) - np.searchsorted(self._sorted, self._sorted)
         return digests(map(bytes, np.c_[self._hashes, nth].astype("<u8")))
 
     def _name(self, row: int, is_veiled: bool) -> str:
@@ -164,7 +165,7 @@ class Register:
 
     def _rows_with(self, digest: np.uint64) -> np.ndarray:
         start, end = (np.searchsorted(self._sorted, digest, side) for side in ("left", "right"))
-        return self._by_hash[start:end]
+        return np.sort(self._by_hash[start:end])
 
 
 def _digest(digits: str) -> np.uint64:

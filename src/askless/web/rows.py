@@ -33,11 +33,8 @@ class Rows:
 
     def images(self, row: int) -> dict[str, str]:
         """Return the address of each image that a row names, by column."""
-        return {
-            name: f"image/{row}/{i}"
-            for name, i in self._images.items()
-            if _text(self._pool.cells.column(i)[row].as_py())
-        }
+        cells = self._pool.values(row) if self._images else {}
+        return {name: f"image/{row}/{i}" for name, i in self._images.items() if _text(cells[name])}
 
     def asking(self, question: Question, note: str) -> Json:
         """Return a question's card. That of a comparison holds the other row's."""
@@ -66,7 +63,7 @@ class Rows:
         return {name: _text(values[name]) for name in self._roles}
 
     def _digest(self, row: int, cells: dict[str, str]) -> str:
-        files = self._pool.cells[CHECKSUM][row].as_py() if CHECKSUM in self._pool.names else ""
+        files = self._pool.values(row)[CHECKSUM] if CHECKSUM in self._pool.names else ""
         seen = repr((sorted(cells.items()), files))
         return hashlib.blake2b(seen.encode(), digest_size=8).hexdigest()
 
