@@ -1,12 +1,14 @@
 """Label every row with few answers from an expert, and bound how many labels are wrong."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from askless.lazy import loader
 
 if TYPE_CHECKING:
     from askless import exact, stream
     from askless.audit.certificate import Certificate
-    from askless.data.entry import Sheet, read
+    from askless.data.entry import read
+    from askless.data.sheet import Sheet
     from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
     from askless.estimators.cotraining import CoTrainingClassifier
     from askless.estimators.hybrid import HybridClassifier
@@ -44,27 +46,30 @@ __all__ = [
 ]
 
 # Names load on first use, so that `askless --help` imports no numerical library.
-_MODULES = (
-    "errors",
-    "log.classes",
-    "log.comparisons",
-    "data.entry",
-    "audit.certificate",
-    "job.result",
-    "labeler",
-    "runner",
-)
-_ESTIMATORS = {"CoTrainingClassifier": "cotraining", "HybridClassifier": "hybrid"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("exact", "stream"):
-        return importlib.import_module(f"askless.{name}")
-    modules = [f"estimators.{_ESTIMATORS[name]}"] if name in _ESTIMATORS else _MODULES
-    for module in modules if name in __all__ else ():
-        if found := getattr(importlib.import_module(f"askless.{module}"), name, None):
-            return found
-    raise AttributeError(f"module 'askless' has no attribute {name!r}")
+_HOMES = {
+    "TIE": "log.comparisons",
+    "UNSURE": "log.classes",
+    "AsklessError": "errors",
+    "Certificate": "audit.certificate",
+    "CoTrainingClassifier": "estimators.cotraining",
+    "EstimatorError": "errors",
+    "ExpertError": "runner",
+    "HybridClassifier": "estimators.hybrid",
+    "InputError": "errors",
+    "Labeler": "labeler",
+    "Model": "job.result",
+    "Progress": "job.progress",
+    "ProjectError": "errors",
+    "Question": "job.questions",
+    "Result": "job.result",
+    "Sheet": "data.sheet",
+    "exact": "exact",
+    "finish": "runner",
+    "label": "runner",
+    "read": "data.entry",
+    "stream": "stream",
+}
+__getattr__ = loader(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

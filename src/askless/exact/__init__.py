@@ -1,7 +1,8 @@
 """Where two classes are parted by a linear rule: prove every label from few questions."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from askless.lazy import loader
 
 if TYPE_CHECKING:
     from askless.exact.finite import GreedySplitter
@@ -12,18 +13,13 @@ if TYPE_CHECKING:
 __all__ = ["Exact", "GreedySplitter", "ReliableClassifier", "label"]
 
 # Names load on first use: the maths lies below the labeler, and `label` above it.
-_MODULES = {
+_HOMES = {
     "Exact": "log.premise",
     "GreedySplitter": "exact.finite",
     "ReliableClassifier": "exact.reliable",
     "label": "exact.job",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'askless.exact' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"askless.{_MODULES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:
