@@ -13,6 +13,7 @@ import askless
 from askless.data import files, pool
 from askless.data.columns import assign_roles
 from askless.data.featurizer import Featurizer
+from askless.steering.working import is_large
 
 TUNED_ON = ("sms_spam", "spambase", "mushroom", "pendigits", "trec", "mnist", "banking77")
 SETS = (*TUNED_ON, "ag_news", "adult")
@@ -54,6 +55,8 @@ def start(
 ) -> askless.Labeler:
     """Features depend on neither seed nor target, so one lot serves every run."""
     labeler = askless.Labeler(table, max_error=target, random_state=seed, **more)
+    if is_large(len(table)):  # Its features are made from a sample, which depends on the seed.
+        return labeler
     with mock.patch("askless.steering.workshop.Featurizer", return_value=featurizer):
         labeler.job().workshop.tools(labeler.job().log)
     return labeler

@@ -199,9 +199,9 @@ def test_an_estimator_that_fails_in_the_background_stops_the_questions():
         ({"views": "title"}, "Pass a list of views"),
         ({"features": np.zeros((399, 2))}, "there are 400 rows"),
         ({"features": ["a"] * 400}, "matrix of numbers"),
-        ({"estimator": SVC}, "Pass a scikit-learn classifier"),
-        ({"estimator": Ridge()}, "Pass a scikit-learn classifier"),
-        ({"estimator": "forest"}, "Pass a scikit-learn classifier"),
+        ({"estimator": SVC}, "cannot fit and predict. Pass an estimator"),
+        ({"estimator": Ridge()}, "predicts numbers. Pass a classifier"),
+        ({"estimator": "forest"}, "cannot fit and predict. Pass an estimator"),
     ],
 )
 def test_a_bad_addition_is_refused_before_any_question(listings, option, message):

@@ -157,7 +157,9 @@ def finish(
                 on_progress("Asking", n_done, n_done + (now.n_left or 0))
         return labeler.result()
     except EstimatorError as error:
-        answered = (past for past in labeler.history() if past.label is not None)
+        answered = (
+            x for x in labeler.history() if x.label is not None and x.question.other is None
+        )
         error.answers = {past.question.row: past.label for past in answered}
         raise
     except KeyboardInterrupt:
@@ -166,7 +168,9 @@ def finish(
 
 
 def _after_waiting(labeler: Labeler) -> list[Question]:
-    labeler.wait()
+    """Ask again, in case work in the background was holding the questions up."""
+    if not labeler.done:
+        labeler.wait()
     return labeler.ask()
 
 

@@ -6,14 +6,21 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.arrays import Floats, Mask
+from askless.arrays import Floats, Ints, Mask
 from askless.log import Log
-from askless.log.events import Planned
+from askless.log.events import Frozen, Planned
+from askless.log.targets import default_max_error
 
 
 def share_of_delta(audit: int) -> Fraction:
     """Return the part of δ that audit 1, 2, ... may spend: 0.9, 0.09, ... They sum to 1."""
     return Fraction(9, 10**audit)
+
+
+def freeze(log: Log, labels: Ints, confidence: Floats, tiers: Ints | None = None) -> Frozen:
+    """Return the event that would begin the log's next audit, of these labels."""
+    default, share = default_max_error(labels, log.n_rows), share_of_delta(log.n_audits + 1)
+    return Frozen(labels, confidence, default, share, tiers)
 
 
 def generator(log: Log) -> np.random.Generator:

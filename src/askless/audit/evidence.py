@@ -74,10 +74,6 @@ class Evidence:
         """Return ⌊εN⌋, the wrong labels that a promise of `max_error` allows."""
         return math.floor(max_error * self.n_labelled)
 
-    def threshold(self, confidence: Fraction) -> float:
-        """Return log(1/δ), which the log of the wealth must reach."""
-        return -math.log((1 - confidence) * self.share_of_delta)
-
     def log_wealth(self, n_wrong: int) -> Floats:
         """Return log E after each draw, against "more than `n_wrong` labels are still wrong"."""
         return log_wealth(self.draws, self.n_found + n_wrong + 1)

@@ -14,7 +14,7 @@ import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.audit.evidence import least, rules_out
-from askless.audit.tally import Tally, share_of_delta, tally, unanswered_labels
+from askless.audit.tally import Tally, current_share, tally, unanswered_labels
 from askless.log import Log
 from askless.log.classes import NO_ANSWER
 from askless.shares import percent
@@ -77,7 +77,7 @@ def _unseen(
     log: Log, limits: Limits, lowest: int, highest: int, n_questions: int | None = None
 ) -> tuple[int, int, float]:
     """Bound the total loss of the rows without an answer, and guess at it."""
-    delta = (1 - log.target.confidence) * share_of_delta(log) / 2
+    delta = (1 - log.target.confidence) * current_share(log) / 2
     upward = tally(log, lambda *asked: limits(*asked)[1], n_questions)
     downward = tally(log, lambda *asked: -limits(*asked)[0], n_questions)
     high = _at_most(upward, range(lowest, highest + 1), delta)

@@ -9,7 +9,7 @@ from askless.audit import subsets
 from askless.audit.certificate import Certificate
 from askless.audit.evidence import DRAW, Evidence
 from askless.audit.recall import RecallEvidence, false_member_loss
-from askless.audit.tally import answers, is_wrong, share_of_delta, tally, unanswered_labels
+from askless.audit.tally import answers, current_share, is_wrong, tally, unanswered_labels
 from askless.log import Log
 from askless.log.classes import NO_ANSWER
 from askless.log.targets import default_max_error
@@ -31,7 +31,7 @@ def about_all_rows(log: Log, n_questions: int | None = None) -> Evidence:
         n_labelled=log.n_rows - log.n_unsure if log.has_labels else 0,
         n_unanswered=log.n_rows - log.n_answered,
         n_found=int(scored.found),
-        share_of_delta=share_of_delta(log) / n_sharing,
+        share_of_delta=current_share(log) / n_sharing,
         draws=scored.draws,
     )
 
@@ -58,7 +58,7 @@ def _recall(log: Log, label: int, n_questions: int | None) -> RecallEvidence:
         n_unconfirmed=n_unconfirmed,
         n_others=log.n_rows - len(rows) - n_unconfirmed,
         found=scored.found,
-        share_of_delta=share_of_delta(log) / log.target.n_targets,
+        share_of_delta=current_share(log) / log.target.n_targets,
         draws=scored.draws,
     )
 

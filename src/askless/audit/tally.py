@@ -47,7 +47,7 @@ def tally(log: Log, loss: Loss, n_questions: int | None = None, dtype: np.dtype 
     return Tally(draws, float(found.sum()))
 
 
-def share_of_delta(log: Log) -> Fraction:
+def current_share(log: Log) -> Fraction:
     """Return the part of δ that the latest audit may spend on one statement."""
     return Fraction(1) if log.frozen is None else log.frozen.share_of_delta
 
@@ -70,5 +70,5 @@ def unanswered_labels(log: Log, answered: Ints) -> Ints:
     n_ids = log.classes.n_ids
     if log.frozen is None:
         return np.zeros(n_ids, np.intp)
-    labels = log.frozen.labels
-    return np.bincount(labels, minlength=n_ids) - np.bincount(labels[answered], minlength=n_ids)
+    counts = np.pad(log.frozen.counts, (0, n_ids - len(log.frozen.counts)))
+    return counts - np.bincount(log.frozen.labels[answered], minlength=n_ids)

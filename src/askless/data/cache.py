@@ -34,9 +34,9 @@ class Cache:
         weakref.finalize(cache, shutil.rmtree, folder, ignore_errors=True)
         return cache
 
-    def for_part(self, start: int) -> "Cache":
-        """Return the cache, in the same folder, of the part of a pool that starts at this row."""
-        return Cache(self._folder, f"-{start}")
+    def for_part(self, part: int | str) -> "Cache":
+        """Return another cache in the same folder, for a part of the pool."""
+        return Cache(self._folder, f"-{part}")
 
     def load(self, name: str, key: str, *, peek: bool = False) -> dict[str, np.ndarray] | None:
         """Return the arrays, or None if they are missing, stale or damaged. A peek reads none."""

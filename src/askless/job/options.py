@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import sparse
 
 from askless.data.pool import Pool
-from askless.data.tables import find_column
+from askless.data.tables import as_text, find_column, is_text
 from askless.data.views import find_views
 from askless.errors import InputError
 from askless.log.classes import is_blank
@@ -64,11 +65,10 @@ def known_labels(answers: Known | None, pool: Pool) -> dict[int, Any]:
 
 
 def additions(pool: Pool, views: Any, features: Any, estimator: Any) -> Additions:
-    if estimator is not None and not _is_classifier(estimator):
-        raise InputError(
-            f"estimator is {estimator!r}. Pass a scikit-learn classifier, such as "
-            "RandomForestClassifier()."
-        )
+    if estimator is not None:
+        from askless.estimators.base import require_classifier  # Slow to import.
+
+        require_classifier(estimator)
     groups = None if views is None else find_views(pool, views)
     return Additions(groups, own_features(features, pool), estimator)
 
@@ -77,6 +77,8 @@ def own_features(features: Any, pool: Pool) -> Any:
     """Return the user's features as a dense or sparse matrix with a row for each of the pool's."""
     if features is None:
         return None
+    if not pool.is_in_memory:
+        raise InputError("features= needs rows in memory. Add them to the data, as columns.")
     try:
         is_sparse = sparse.issparse(features)
         matrix = sparse.coo_array(features) if is_sparse else np.asarray(features, np.float32)
@@ -99,18 +101,12 @@ def position(row: object, pool: Pool) -> int:
     return int(row)
 
 
-def _is_classifier(estimator: Any) -> bool:
-    from sklearn.base import BaseEstimator, is_regressor  # Slow to import.
-
-    is_estimator = isinstance(estimator, BaseEstimator) and hasattr(estimator, "predict")
-    return is_estimator and not is_regressor(estimator)
-
-
-def _column_of_labels(pool: Pool, name: str) -> list[Any]:
+def _column_of_labels(pool: Pool, name: str) -> dict[int, Any]:
     column = find_column(pool.names, name)
-    labels = pool.column(column)
+    labels = pool.array(column)
+    is_known = pc.not_equal(labels, "") if is_text(labels) else labels.is_valid()
     if pool.names[column] == "askless_label" and "askless_source" in pool.names:
         # In an export, only the expert's labels are answers.
-        sources = pool.column(pool.names.index("askless_source"))
-        return [x if by == "expert" else None for x, by in zip(labels, sources, strict=True)]
-    return labels
+        is_known = pc.equal(as_text(pool.array(pool.names.index("askless_source"))), "expert")
+    rows = pc.indices_nonzero(is_known)
+    return dict(zip(rows.to_pylist(), labels.take(rows).to_pylist(), strict=True))

@@ -90,7 +90,10 @@ class Classes:
     def decode(self, ids: Ints) -> np.ndarray:
         """Turn ids back into the user's values, with None where there is no label."""
         values = np.fromiter(map(self.values.get, range(self.n_ids + 1)), object)
-        decoded = values[np.maximum(ids, -1)]
         types = set(map(type, self.values.values()))
-        is_numeric = types in ({int}, {bool}, {float}, {int, float}) and (ids >= 0).all()
-        return np.array(decoded.tolist()) if is_numeric else decoded
+        if types in ({int}, {bool}, {float}, {int, float}) and (ids >= 0).all():
+            is_used = np.bincount(ids, minlength=1).astype(bool)
+            return np.asarray(
+                np.array(values[np.flatnonzero(is_used)].tolist())[is_used.cumsum()[ids] - 1]
+            )
+        return np.asarray(values[np.maximum(ids, -1)])

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from askless.arrays import Floats, Ints
 from askless.log.classes import NO_ANSWER
@@ -120,7 +123,7 @@ class Revoked:
     event: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Frozen:
     """An audit began. These are the labels that it checks, and that are delivered."""
 
@@ -129,6 +132,11 @@ class Frozen:
     default_max_error: Fraction
     share_of_delta: Fraction
     tiers: Ints | None = None  # When abstaining. The subsets are the rows up to each tier.
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows have each label."""
+        return np.bincount(self.labels)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -23,7 +23,7 @@ class Belief(ABC):
     def __init__(self, classes: Ints, rows: Ints, answers: Ints) -> None:
         self._rows, self._answers = rows, answers
         self.n_answers, self.n_classes = len(rows), int(np.count_nonzero(classes >= 0))
-        self.nearness: dict[int, tuple[Floats]] = {}  # More ways to rank rows, by class sought.
+        self.nearness: dict[int, Floats] = {}  # Another way to rank rows, by class sought.
         self._settle()
 
     def chance_of(self, label: int) -> Floats:

@@ -24,7 +24,8 @@ class Placer:
         points = self._narrow(points)
         centres = _centres(points[:: 1 + len(points) // _N_FOR_CENTRES], rng)
         blocks = np.array_split(points, 1 + len(points) // _N_FOR_CENTRES)
-        listed = [_nearest(_seeking(block), _sought(centres), _N_LISTINGS) for block in blocks]
+        n_listings = min(_N_LISTINGS, len(centres))
+        listed = [_nearest(_seeking(block), _sought(centres), n_listings) for block in blocks]
         lists = incidence(np.vstack(listed), len(centres)).tocsc()
         self._lists = [rows for rows in np.split(lists.indices, lists.indptr[1:-1]) if len(rows)]
         self._centres, self._points = _sought(centres[np.diff(lists.indptr) > 0]), _sought(points)

@@ -14,7 +14,7 @@ import numpy as np
 from askless.audit import ledger
 from askless.audit.certificate import promise
 from askless.audit.intervals import Interval
-from askless.audit.tally import share_of_delta
+from askless.audit.tally import current_share
 from askless.data.columns import FEATURE_ROLES, Role
 from askless.data.tables import cell_text
 from askless.job.progress import Sought, as_it_stands
@@ -182,7 +182,7 @@ def summarise(result: Result) -> Summary:
         bound=ledger.bound(log, log.target.confidence, n_shown),
         n_audits=log.n_audits,
         is_frozen=is_frozen,
-        audit_delta=(1 - log.target.confidence) * share_of_delta(log) / log.target.n_targets,
+        audit_delta=(1 - log.target.confidence) * current_share(log) / log.target.n_targets,
         findings=_findings(result) if is_final else None,
         classes=_count_classes(result, is_final),
         riskiest=_riskiest(result) if is_final and not log.is_exact else [],

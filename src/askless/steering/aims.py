@@ -16,7 +16,6 @@ from askless.audit.risk import LEAST_DOUBT, Calibration
 from askless.log import Log
 from askless.log.classes import NO_ANSWER
 from askless.log.events import AUDITING, Frozen, Kind
-from askless.log.targets import default_max_error
 from askless.models.belief import Belief
 from askless.select import screening
 from askless.select.pivot import Verdicts
@@ -53,9 +52,7 @@ class Aims:
         if log.target.abstain:
             rng = np.random.default_rng([log.seed, log.n_audits])
             tiers = subsets.tiers(belief.doubt * self._unasked, rng)
-        default = default_max_error(belief.labels, log.n_rows)
-        share = draws.share_of_delta(log.n_audits + 1)
-        return Frozen(belief.labels, 1 - belief.doubt, default, share, tiers)
+        return draws.freeze(log, belief.labels, 1 - belief.doubt, tiers)
 
     @cached_property
     def fresh(self) -> list[Prospect]:
@@ -93,7 +90,7 @@ class Aims:
         for label in log.target.min_recall:
             found[label] = chance = belief.chance_of(label).astype(float)
             rest = self._unasked & (labels != label) & (belief.labels != label)
-            rankings = [scores[rest] for scores in (chance, *belief.nearness.get(label, ()))]
+            rankings = [x[rest] for x in (chance, belief.nearness.get(label)) if x is not None]
             hits = chosen["answer"][chosen["prediction"] != label] == label
             n_members = int(np.count_nonzero(belief.labels == label))
             rng = np.random.default_rng([log.seed, label])

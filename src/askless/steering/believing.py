@@ -62,9 +62,8 @@ def learn(log: Log, tools: Tools) -> Belief:
         classes, proba = _weigh_predictions(predicted, blend, rows, answers)
     belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, _reserved(log))
     for label in log.target.min_recall.keys() & set(answers.tolist()):
-        belief.nearness[label] = (
-            nearness(tools.learner.pool, rows[answers == label])[: log.n_rows],
-        )
+        members = rows[answers == label]
+        belief.nearness[label] = nearness(tools.learner.pool, members)[: log.n_rows]
     return belief
 
 

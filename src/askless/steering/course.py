@@ -9,6 +9,7 @@ from askless.arrays import Floats, Ints
 from askless.audit import draws
 from askless.audit.forecast import Forecast
 from askless.log import Log
+from askless.log.classes import NO_ANSWER
 from askless.log.events import Asked, Compared, Event, Frozen, Kind, Planned
 
 
@@ -44,8 +45,8 @@ class Course:
     def _question(self, row: int, **odds: float) -> Asked:
         if self.membership is not None:
             odds["membership"] = float(self.membership[row])
-        if self.predictions is None:
-            return Asked(row, self.kind)
-        labels, doubt = self.predictions
-        i = row if self.among is None else np.searchsorted(self.among, row)
-        return Asked(row, self.kind, int(labels[i]), float(doubt[i]), **odds)
+        prediction, doubt = NO_ANSWER, 1.0
+        if self.predictions is not None:
+            i = row if self.among is None else np.searchsorted(self.among, row)
+            prediction, doubt = int(self.predictions[0][i]), float(self.predictions[1][i])
+        return Asked(row, self.kind, prediction, doubt, **odds)

@@ -23,7 +23,7 @@ from askless.log import Log, premise
 from askless.log import events as ev
 from askless.log.classes import NO_ANSWER
 from askless.log.comparisons import is_comparison
-from askless.log.targets import USUAL_MAX_ERROR, default_max_error
+from askless.log.targets import USUAL_MAX_ERROR
 from askless.project.catalogue import id_for
 from askless.project.opening import Opened
 from askless.shares import parse_share, percent
@@ -228,8 +228,7 @@ def _conclude(log: Log, reasoner: Reasoner) -> list[ev.Event]:
         should_freeze = bool(((log.frozen.labels != labels) & ~log.is_asked).any())
     if should_freeze:
         confidence = np.full(log.n_rows, 1 - log.assumed.noise, np.float32)
-        default, audit = default_max_error(labels, log.n_rows), log.n_audits + 1
-        events.append(ev.Frozen(labels, confidence, default, draws.share_of_delta(audit)))
+        events.append(draws.freeze(log, labels, confidence))
     return events
 
 

@@ -35,7 +35,7 @@ class WorkingSet:
     @classmethod
     def of(cls, log: Log, *, may_be_whole: bool) -> Self:
         """Return the rows for this log. They only ever gain, as it grows."""
-        if log.n_rows <= LARGE:
+        if not is_large(log.n_rows):
             return cls(log.n_rows, log.seed)
         wanted = max(1, _ROWS_AN_ANSWER * _n_chosen(log) / FIRST_SIZE)
         size = min(FIRST_SIZE * 2 ** math.ceil(math.log2(wanted)), LAST_SIZE)
@@ -94,6 +94,10 @@ class WorkingSet:
     @property
     def _draws(self) -> tuple[Ints, Ints, Ints]:
         return _draw(self.n_rows, self.seed, self.size)
+
+
+def is_large(n_rows: int) -> bool:
+    return n_rows > LARGE
 
 
 def turns_on_single_rows(log: Log) -> bool:

@@ -25,7 +25,7 @@ from askless.models.belief import Shortlisted
 from askless.models.learner import Learner
 from askless.models.members import Roster
 from askless.project.opening import Opened
-from askless.steering.working import LARGE, WorkingSet
+from askless.steering.working import WorkingSet, is_large
 
 _RECIPE = 4  # Raise it when features are made in another way, so that older caches go unused.
 
@@ -71,7 +71,7 @@ class Workshop:
         self.has_features = opened.choices.predictions is None or (
             pool.is_in_memory and not is_bare
         )
-        self.is_slow = len(pool) > LARGE and bool(opened.columns.having(Role.TEXT, Role.IMAGE))
+        self.is_slow = is_large(len(pool)) and bool(opened.columns.having(Role.TEXT, Role.IMAGE))
         self.cache = cache
         # The key does not cover the user's own features.
         is_keyed = opened.hashes is not None and additions.features is None
@@ -131,7 +131,8 @@ class Workshop:
         def work() -> None:
             with suppress(Exception):  # Whoever needs the features will meet the same error.
                 tools = self.tools(log, for_other_rows=True)
-                if not tools.working.is_whole and tools.featurizer and tools.featurizer.encodes:
+                is_needed = self._pool.is_in_memory and not tools.working.is_whole
+                if is_needed and tools.featurizer and tools.featurizer.encodes:
                     for _ in self._through_the_pool(tools, lambda features, copies: None):
                         if self._has_scanned:
                             return
@@ -151,7 +152,8 @@ class Workshop:
     @cached_property
     def _vectors(self) -> Cache:
         """A large pool is encoded more than once, so its vectors are kept even with no project."""
-        return Cache.temporary() if self.is_slow and self.opened.hashes is None else self.cache
+        is_needed = self.is_slow and self._pool.is_in_memory
+        return self.cache or (Cache.temporary() if is_needed else self.cache)
 
     def _make(self, working: WorkingSet) -> Tools:
         opened, views, old = self.opened, self._additions.views, self._tools
@@ -164,7 +166,9 @@ class Workshop:
             )
         features, copies = featurizer.features, featurizer.copies
         if working.strays:
-            more, their_copies = featurizer.read(*self._take(np.array(working.strays)))
+            more, their_copies = featurizer.read(
+                *self._take(np.array(working.strays)), self._vectors.for_part("strays")
+            )
             order = np.argsort(np.append(working.sample, working.strays))
             features = features.followed_by(more)[order]
             copies = np.append(copies, their_copies)[order]
