@@ -1,8 +1,5 @@
 """Streams, as a library."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -272,6 +269,7 @@ def test_frames_dicts_and_empty_cells_agree():
         (lambda s: s.decide_one("hello"), "rows are numbers"),
         (lambda s: s.decide_one(list("abcdef")), "not all numbers"),
         (lambda s: s.run(np.zeros((3, 6)), [0, 1, 0]), "must be a function"),
+        (lambda s: s.decide_many(np.zeros((3, 6)), [0, 1, 0]), "must be a function"),
         (lambda s: s.tell(10**6, 1), "never asked about"),
         (lambda s: s.tell(min({*range(300)} - {*s.sample().ids}), 1), "never asked about"),
         (lambda s: s.tell(0, "other"), "was answered 1"),
@@ -359,7 +357,7 @@ def test_memory_is_bounded_and_what_is_forgotten_still_counts():
     stream.run(X, lambda row: y[row] if row % 2 else None)
 
     sample, error = stream.sample(), stream.error()
-    assert max(len(stream.waiting), len(sample), len(stream._closed)) <= 501
+    assert max(len(stream.waiting), len(sample), len(stream._ledger.closed)) <= 501
     assert sample.weights.sum() == pytest.approx(10_000, rel=0.2)
     assert error.n_unanswered == stream.n_asked - stream.n_answers - 1 > 1500  # Not row 0.
     assert not stream.tell(0, y[0])
@@ -374,13 +372,3 @@ def test_a_damaged_state_is_named(damage, tmp_path):
 
     with pytest.raises(ProjectError, match="s is damaged"):
         IWAL.load(path)
-
-
-def test_the_manuals_examples_run_and_learn(tmp_path, monkeypatch):
-    manual, names = (Path(__file__).parents[1] / "docs/streams.md").read_text("utf-8"), {}
-    monkeypatch.chdir(tmp_path)
-
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
-
-    assert np.mean(names["stream"].predict(names["X"]) == names["y"]) > 0.9

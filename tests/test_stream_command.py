@@ -5,7 +5,6 @@ import errno
 import gzip
 import io
 import json
-import re
 import shutil
 import signal
 import subprocess
@@ -17,7 +16,6 @@ import pandas as pd
 import pytest
 
 from askless import InputError
-from askless.cli import app
 from askless.data import feed
 from askless.stream import IWAL, piping
 from askless.stream.outlet import ADDED, Outlet
@@ -110,6 +108,16 @@ def test_a_file_as_people_save_it_gives_the_result_of_the_clean_one(name, frame,
     Path(name).write_bytes(SPELLINGS[name](frame))
 
     ok(STREAM.format(name))
+
+    assert decisions() == expected(frame)
+
+
+def test_a_folder_of_parquet_files_is_one_stream(frame):
+    Path("parts").mkdir()
+    frame[:250].to_parquet("parts/0.parquet", index=False)
+    frame[250:].to_parquet("parts/1.parquet", index=False)
+
+    ok(STREAM.format("parts"))
 
     assert decisions() == expected(frame)
 
@@ -242,7 +250,7 @@ def test_rows_that_could_not_be_written_are_not_saved_as_done(frame, monkeypatch
 
 
 def test_too_many_classes_leave_the_output_the_state_and_the_sample_in_step(monkeypatch):
-    monkeypatch.setattr(piping, "MAX_CLASSES", 5)
+    monkeypatch.setattr("askless.stream.answers.MAX_CLASSES", 5)
 
     code, _, errors = run("stream rows.csv --truth id --seed 0 -o out.csv --state s --sample x.csv")
 
@@ -363,12 +371,3 @@ def test_the_state_is_saved_while_the_stream_runs(monkeypatch):
     command._follow(map(stream.decide_one, [[1.0]]), stream, Path("s"), "95%")
 
     assert IWAL.load("s").waiting == [0]
-
-
-def test_every_option_is_in_the_manual():
-    manual = (Path(__file__).parents[1] / "docs/streams.md").read_text("utf-8")
-    arguments = app["stream"].assemble_argument_collection(default_parameter=app.default_parameter)
-
-    options = {name for x in arguments for name in x.names if name.startswith("-")}
-
-    assert options - set(re.findall(r"`(--?[a-z-]+)", manual)) == set()

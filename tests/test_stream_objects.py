@@ -2,10 +2,12 @@
 
 import copy
 
+import numpy as np
 import pandas as pd
+import pytest
 
 import askless
-from askless.stream import IWAL
+from askless.stream import IWAL, Bootstrap
 from tests.test_stream import points, rows_of
 
 
@@ -33,3 +35,22 @@ def test_unsure_beside_an_answer_is_no_conflict():
     stream.decide_one([1.0])
 
     assert stream.tell_many([0, 0], [askless.UNSURE, "a"]) == 1
+
+
+def test_numpy_numbers_are_settings_and_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (X, y), rule = points(60), Bootstrap(n_members=np.int64(2), n_initial=np.int64(20))
+
+    IWAL(rule, max_kept=np.int64(200), random_state=0).run(X, y.__getitem__).save("~/saved")
+
+    assert IWAL.load(tmp_path / "saved").rule == IWAL.load("~/saved").rule == rule
+
+
+def test_a_dask_frame_is_refused_with_a_cure():
+    frame = pytest.importorskip("dask.dataframe").from_dict({"a": [1, 2]}, npartitions=1)
+
+    with pytest.raises(askless.InputError, match="a partition at a time"):
+        IWAL().run(frame, bool)
+    with pytest.raises(askless.InputError, match="compute"):
+        askless.HybridClassifier().fit(frame, [0, 1])

@@ -25,6 +25,14 @@ class EstimatorError(AsklessError):
     answers: dict[int, object]
 
 
+def require_expert(expert: object) -> None:
+    if not callable(expert):
+        raise InputError(
+            "The expert must be a function from a row's position to its class. "
+            "For labels that you have, pass `lambda row: y[row]`."
+        )
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Say which of the `known` names the user may have meant."""
     names = list(known)

@@ -126,7 +126,7 @@ def stream(
     from askless.stream import piping
 
     start, is_piped = start or Start(), str(file) == "-"
-    if is_piped and sys.stdin.isatty():
+    if is_piped and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("There is nothing to read. Name a file, or pipe rows in.")
     parse_share(confidence, "--confidence")
     _check_paths({"the input file": file, "the answers": answers}, output, state, sample)

@@ -31,6 +31,7 @@ from askless.data.dialect import FENCE, HEAD_BYTES, Dialect, QuoteError
 from askless.data.layout import Layout
 from askless.data.reading import Reading
 from askless.data.scanning import Block, scan
+from askless.data.sheet import Sheet
 from askless.data.tables import cell_text, keys_of, locate
 from askless.errors import InputError
 
@@ -97,10 +98,13 @@ class Feed:
     def _open_whole(self, path: Path) -> None:
         sheet = files.read(path, self._reading)
         self.form, self.names = "table", sheet.table.column_names
-        lines = sheet.lines if len(sheet.lines) else range(1, 1 + len(sheet.table))
-        cells = (map(cell_text, row) for row in sheet.rows())
-        rows = zip(lines, cells, strict=True)
         size = max(SAMPLE_ROWS, _CHUNK // 8 // len(self.names))
+        parts: Iterable[Sheet] = [sheet]
+        if sheet.partitions is not None:
+            parts = map(Sheet, sheet.partitions.map(lambda table, _: table, size))
+        lines = sheet.lines if len(sheet.lines) else range(1, 1 + len(sheet))
+        cells = (map(cell_text, row) for part in parts for row in part.rows())
+        rows = zip(lines, cells, strict=True)
         self._blocks = map(self._tidy, iter(lambda: list(islice(rows, size)), []))
 
     def _open_lines(self, chunks: Iterator[bytes | None]) -> None:
@@ -269,6 +273,19 @@ class Feed:
 
 class _UnreadableError(Exception):
     """Some bytes are not in the encoding named."""
+
+
+def resumed(source: Any, reading: Reading, mark: Mark, **options: bool) -> tuple[Feed, Mark]:
+    """Open a feed. Return with it `mark` if it starts with those rows, or else an empty mark."""
+    is_same = mark.n_rows and Feed(source, reading, **options).starts_with(mark)
+    return Feed(source, reading, **options), mark if is_same else Mark()
+
+
+def below(blocks: Iterable[Block | None], n_rows: int) -> Iterator[Block | None]:
+    """Leave out the first `n_rows`."""
+    for block in blocks:
+        yield block and block[n_rows:]
+        n_rows = max(0, n_rows - len(block or ()))
 
 
 def ahead(items: Iterator[T]) -> Generator[T | None, None, None]:

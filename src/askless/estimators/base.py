@@ -12,9 +12,10 @@ from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from askless.arrays import Ints
+from askless.data import frames
 from askless.data.pool import Pool, load
 from askless.errors import InputError
-from askless.log.classes import is_blank
+from askless.log.classes import UNSURE, is_blank
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,6 +40,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _load(self, X: Any, *, reset: bool) -> Pool:
         """With `reset`, note the width and the names of `X`. Without, insist on them."""
+        if frames.is_lazy(X):
+            raise InputError("An estimator takes rows in memory. Pass X.compute(), or part of it.")
         table, is_frame = X, hasattr(X, "columns")
         if not is_frame and not sparse.issparse(X):
             table = X = np.asarray(X, object if isinstance(X, list | tuple) else None)
@@ -67,7 +70,7 @@ def labelled(y: Any, n_rows: int) -> tuple[Ints, NDArray[Any]]:
     if y.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(f"X has {n_rows:,} rows and y has shape {y.shape}. Pass one label a row.")
     values = column_or_1d(y, warn=True).tolist()
-    rows = np.flatnonzero([value is not None and not is_blank(value) for value in values])
+    rows = np.flatnonzero([value is not UNSURE and not is_blank(value) for value in values])
     known = [values[row] for row in rows]
     if not known:
         raise InputError("No row has a label. Label at least one row of each class.")

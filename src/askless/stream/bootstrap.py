@@ -39,8 +39,8 @@ class Bootstrap:
     def __post_init__(self) -> None:
         from sklearn.utils.validation import has_fit_parameter
 
-        require_positive("n_members", self.n_members, int)
-        require_positive("n_initial", self.n_initial, int)
+        require_positive("n_members", self.n_members, whole=True)
+        require_positive("n_initial", self.n_initial, whole=True)
         if self.estimator is not None and not has_fit_parameter(self.estimator, "sample_weight"):
             raise InputError(
                 f"{type(self.estimator).__name__} does not take weights. "
@@ -52,9 +52,10 @@ class _Committee:
     """Copies of an estimator. One alone is fitted on the answers, and more on resamples of them."""
 
     def __init__(self, estimator: Any, design: Design, n_members: int, seed: list[int]) -> None:
-        from sklearn.base import clone
         from sklearn.dummy import DummyClassifier
         from sklearn.tree import DecisionTreeClassifier
+
+        from askless.models.folds import seeded
 
         if estimator is None:
             estimator = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=5)
@@ -63,10 +64,8 @@ class _Committee:
         for _ in range(n_members):
             rows = rng.integers(n, size=n) if n_members > 1 else np.arange(n)
             y, weights = design.y[rows], design.weights[rows]
-            member = clone(estimator) if len(set(y)) > 1 else DummyClassifier()
-            unseeded = [k for k, x in member.get_params().items() if x is None]
-            names = [name for name in unseeded if name.endswith("random_state")]
-            member.set_params(**dict.fromkeys(names, int(rng.integers(2**31))))
+            member = estimator if len(set(y)) > 1 else DummyClassifier()
+            member = seeded(member, int(rng.integers(2**31)))
             _call(member.fit, design.X[rows], y, sample_weight=weights / weights.mean())
             self.members.append(member)
         self._rows: Rows | None = None
@@ -102,7 +101,7 @@ class BootstrapLearner(Refitting):
         (label,) = self._fit("running", n_answers >> unused_bits << unused_bits).votes(rows, i)
         if n_answers < n_initial:
             return int(label), 1.0
-        n_used = n_initial << ((n_answers // n_initial).bit_length() - 1) * self.rule.renew
+        n_used = n_initial << (int(n_answers // n_initial).bit_length() - 1) * self.rule.renew
         committee = self._fit("committee", n_used, self.rule.n_members)
         if not np.ptp(committee.design.y):  # It has met one class, so it agrees on everything.
             return int(label), 1.0

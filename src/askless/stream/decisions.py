@@ -22,7 +22,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """The same for a block, as arrays in the order of its rows."""
+    """The decisions on a block of rows, as arrays in the order of those rows."""
 
     ids: Ints
     ask: Mask
@@ -38,10 +38,12 @@ class Decisions:
 
     @cached_property
     def predictions(self) -> np.ndarray:
+        """Each row's predicted class, or None where no answer had come yet."""
         return decode(self.classes, self.labels)
 
     @property
     def probabilities(self) -> Floats:
+        """The probability with which each row was to be asked about."""
         return self.levels / LEVELS
 
 

@@ -1,28 +1,28 @@
 """The stream: rows in, decisions out, and answers whenever they come."""
 
-import operator
 import os
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, fields
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from askless.arrays import Floats
-from askless.errors import InputError, suggest
-from askless.log.classes import CANNOT_TELL, MAX_CLASSES, Classes, is_blank, plain
+from askless.errors import InputError, ProjectError, require_expert, suggest
+from askless.log.classes import is_blank
 from askless.shares import Share, parse_share, percent
+from askless.stream import saving
 from askless.stream.bootstrap import Bootstrap, BootstrapLearner
-from askless.stream.coin import FLOOR, KEY, LEVELS, N_ASKED, N_ROWS, new_coin
+from askless.stream.coin import FLOOR, LEVELS, N_ASKED, N_ROWS, new_coin
 from askless.stream.decisions import Decision, Decisions, decode
-from askless.stream.interval import RunningError, Tally
+from askless.stream.interval import RunningError
+from askless.stream.ledger import Ledger, Question
 from askless.stream.online import Online, OnlineLearner
-from askless.stream.rows import Layout, Row, Rows
+from askless.stream.rows import Layout, Rows, as_block
 from askless.stream.rule import Learner, require_positive
-from askless.stream.sample import Answer, Sample, thinned
+from askless.stream.sample import Sample
 from askless.stream.weighting import LossWeighting, WeightingLearner
 
 Rule = Online | LossWeighting | Bootstrap
@@ -34,13 +34,6 @@ _LEARNERS: dict[type, Any] = {
     LossWeighting: WeightingLearner,
     Bootstrap: BootstrapLearner,
 }
-_SIMPLE = frozenset({str, int, bool, np.int64, np.str_, np.bool_})
-
-
-class Question(NamedTuple):
-    row: Row
-    predicted: int
-    level: int
 
 
 class IWAL:
@@ -78,24 +71,17 @@ class IWAL:
     ) -> None:
         if type(rule) not in _LEARNERS and rule not in list(RULES):
             raise InputError(f"There is no rule {rule!r}. {suggest(str(rule), RULES)}")
-        require_positive("max_kept", max_kept, int)
+        require_positive("max_kept", max_kept, whole=True)
         self.rule: Rule = RULES[rule]() if isinstance(rule, str) else rule
         self.budget = None if budget is None else parse_share(budget, "budget")
-        self.max_kept = max(max_kept, 100)
         self.notes: dict[str, Any] = {}  # Saved with the stream, as JSON.
-        self.n_answers = 0
         try:
             key = int(np.random.default_rng(random_state).integers(2**63))
         except (TypeError, ValueError):
             raise InputError(f"The seed is {random_state!r}. Give a whole number from 0.") from None
         self._coin = new_coin(key, self._choose_floor(floor), self.budget)
-        self._classes, self._tally = Classes(), Tally()
+        self._ledger = Ledger(self._coin, max(max_kept, 100))
         self._learner: Learner | None = None
-        self._answers: list[Answer] = []
-        self._open: OrderedDict[int, Question] = OrderedDict()
-        self._closed: OrderedDict[int, int] = OrderedDict()  # The latest answers' class ids.
-        self._forgotten = -1  # Of rows up to this one, it may not be known whether they were asked.
-        self._found: dict[tuple[type, Any], int | None] = {}
         self._one = np.empty((1, 2), np.int32)
 
     def __repr__(self) -> str:
@@ -103,40 +89,50 @@ class IWAL:
 
     @property
     def n_rows(self) -> int:
+        """The rows decided on so far."""
         return self._coin.item(N_ROWS)
 
     @property
     def n_asked(self) -> int:
+        """The questions so far, answered or not."""
         return self._coin.item(N_ASKED)
 
     @property
+    def n_answers(self) -> int:
+        """The answers that the stream has learned from."""
+        return self._ledger.n_answers
+
+    @property
+    def max_kept(self) -> int:
+        """As given, but at least 100."""
+        return self._ledger.max_kept
+
+    @property
     def floor(self) -> float:
+        """The least probability with which any row is asked about."""
         return self._coin.item(FLOOR) / LEVELS
 
     @property
     def layout(self) -> Layout | None:
+        """The kind of rows and their columns, or None before the first row."""
         return self._learner.layout if self._learner else None
 
     @property
     def waiting(self) -> list[int]:
         """The ids of the questions that can still be answered, oldest first."""
-        return list(self._open)
+        return list(self._ledger.open)
 
     @property
     def classes_(self) -> np.ndarray:
         """The classes met so far, sorted, as are the columns of `predict_proba`."""
-        return decode(self._classes, self._order())
+        return decode(self._ledger.classes, self._order())
 
     def run(self, X: Any, expert: Expert) -> Self:
         """Go through the rows of `X`, calling `expert` with the position of each one to ask about.
 
         An iterator is read a row at a time, so the expert is asked about the latest that it gave.
         """
-        if not callable(expert):
-            raise InputError(
-                "The expert must be a function from a row's position to its label. "
-                "For labels that you have, pass `lambda row: y[row]`."
-            )
+        require_expert(expert)
         if hasattr(X, "__getitem__") or not isinstance(X, Iterable):
             self.decide_many(X, expert)
             return self
@@ -154,30 +150,32 @@ class IWAL:
         row_id = self._coin.item(N_ROWS)
         _, label, level, ask = learner.advance(rows, 0, self._one)
         if ask:
-            self._expire()
-            self._ask(row_id, Question(rows.row(0), label, level))
-        decision = row_id, self._classes.values.get(label), ask, level / LEVELS
+            self._ledger.expire()
+            self._ledger.ask(row_id, Question(rows.row(0), label, level))
+        decision = row_id, self._ledger.classes.values.get(label), ask, level / LEVELS
         return tuple.__new__(Decision, decision)  # Twice as fast as calling the class.
 
     def decide_many(self, X: Any, expert: Expert | None = None) -> Decisions:
         """Decide on each row of a block. An `expert` answers at once, as in `run`."""
-        X, n_rows = _block(X)
+        if expert is not None:
+            require_expert(expert)
+        X, n_rows = as_block(X)
         first, done = self.n_rows, 0
         out, asks = np.empty((n_rows, 2), np.int32), np.zeros(n_rows, bool)
         if n_rows:
             learner, rows = self._read(X)
-            self._expire()
+            self._ledger.expire()
         while done < n_rows:
             i, label, level, ask = learner.advance(rows, done, out)
             done = i + 1
             if ask:
                 asks[i] = True
-                self._ask(first + i, Question(rows.row(i), label, level))
+                self._ledger.ask(first + i, Question(rows.row(i), label, level))
                 if expert is not None:
-                    self._expire()
+                    self._ledger.expire()
                     self._consult(expert, i, first + i)
         return Decisions(
-            np.arange(first, first + n_rows), asks, out[:, 0], out[:, 1], self._classes
+            np.arange(first, first + n_rows), asks, out[:, 0], out[:, 1], self._ledger.classes
         )
 
     def tell(self, row_id: int, label: Any) -> bool:
@@ -185,26 +183,10 @@ class IWAL:
 
         `askless.UNSURE` is no answer: the question stays open.
         """
-        class_id = self._find(label)
-        if not self._is_open(row_id, class_id, label) or class_id == CANNOT_TELL:
+        if (answer := self._ledger.tell(row_id, label)) is None:
             return False
-        if class_id is None:
-            self._classes.name(class_id := self._classes.n_ids, plain(label))
-        row_id = int(row_id)
-        row, predicted, level = self._open.pop(row_id)
-        self._closed[row_id] = class_id
-        if len(self._closed) > self.max_kept:
-            self._forgotten = max(self._forgotten, self._closed.popitem(last=False)[0])
-        if len(self._answers) >= self.max_kept:
-            rng = np.random.default_rng([self._coin[KEY], self.n_answers])
-            self._answers[:] = thinned(self._answers, rng)
-        if not self.n_answers:  # The rows so far had no prediction.
-            self.restart_error()
-        self.n_answers += 1
-        self._tally.record(row_id, level, predicted != class_id)
-        self._answers.append(answer := Answer(row_id, row, class_id, LEVELS / level))
         assert self._learner
-        self._learner.n_classes = self._classes.n_ids
+        self._learner.n_classes = self._ledger.classes.n_ids
         self._learner.learn(answer)
         return True
 
@@ -213,32 +195,15 @@ class IWAL:
         row_ids, labels = (
             x.tolist() if hasattr(x, "tolist") else list(x) for x in (row_ids, labels)
         )
-        if len(row_ids) != len(labels):
-            raise InputError(
-                f"There are {len(row_ids):,} ids and {len(labels):,} labels. Give one for each id."
-            )
-        told: dict[int, Any] = {}
-        new_classes = set()
-        for row_id, label in zip(row_ids, labels, strict=True):
-            self._is_open(row_id, class_id := self._find(label), label)
-            if class_id == CANNOT_TELL:
-                continue
-            if class_id is None:
-                new_classes.add(name := str(plain(label)))
-            if told.setdefault(row_id, key := name if class_id is None else class_id) != key:
-                raise InputError(f"Row {row_id} is given two different answers. Keep one.")
-        if len(new_classes) + self._classes.n_ids > MAX_CLASSES:
-            raise InputError(
-                f"These answers make more than {MAX_CLASSES:,} classes. "
-                "Check that they are classes, not free text or measurements."
-            )
+        self._ledger.check(row_ids, labels)
         return sum(map(self.tell, row_ids, labels))
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict labels, without counting the rows as part of the stream."""
-        return decode(self._classes, self._probabilities(X).argmax(axis=1))
+        return decode(self._ledger.classes, self._probabilities(X).argmax(axis=1))
 
     def predict_proba(self, X: Any) -> Floats:
+        """Return each row's chance of being in each of `classes_`."""
         return self._probabilities(X)[:, self._order()]
 
     def predict_one(self, x: Any) -> Any:
@@ -247,8 +212,9 @@ class IWAL:
         return max(chances, key=chances.__getitem__, default=None)
 
     def predict_proba_one(self, x: Any) -> dict[Any, float]:
+        """Return a row's chances by class. There are none before the first answer."""
         chances = self._probabilities([x])[0].tolist() if self.n_answers else []
-        return dict(zip(self._classes.values.values(), chances, strict=True))
+        return dict(zip(self._ledger.classes.values.values(), chances, strict=True))
 
     def error(self, confidence: Share = 0.95) -> RunningError:
         """Estimate the share of the stream's predictions that were wrong.
@@ -257,41 +223,68 @@ class IWAL:
         before the first answer had no prediction, and do not count.
         """
         share = float(parse_share(confidence, "confidence"))
-        tally = self._tally if self.n_answers else Tally(self.n_rows, self.n_asked)
+        tally = self._ledger.tally if self.n_answers else self._ledger.fresh_tally()
         return tally.error(self.n_rows, self.n_asked, self._coin.item(FLOOR), share)
 
     def restart_error(self) -> None:
         """Make `error` describe only the rows that are yet to come, so that drift shows sooner."""
-        self._tally = Tally(self.n_rows, self.n_asked)
+        self._ledger.tally = self._ledger.fresh_tally()
 
     def sample(self) -> Sample:
         """Return the answered rows, with weights that make them stand for all the rows."""
-        answers = sorted(self._answers, key=lambda answer: answer.id)
+        answers = sorted(self._ledger.answers, key=lambda answer: answer.id)
         return Sample(
             ids=np.array([answer.id for answer in answers], np.int64),
             X=self.layout.restore([answer.row for answer in answers]) if self.layout else [],
-            y=decode(self._classes, np.array([answer.label for answer in answers], np.int64)),
+            y=decode(
+                self._ledger.classes, np.array([answer.label for answer in answers], np.int64)
+            ),
             weights=np.array([answer.weight for answer in answers]),
             n_rows=self.n_rows,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state, open questions included, as arrays and JSON."""
-        from askless.stream import saving
-
-        saving.save(self, Path(path))
+        layout, (facts, numbers) = self.layout, self._ledger.stored()
+        saving.require_storable(facts["classes"])
+        saving.require_storable([*layout.numbers, *layout.texts] if layout else [])
+        settings = {field.name: getattr(self.rule, field.name) for field in fields(self.rule)}
+        estimator = settings.pop("estimator", None)
+        facts |= {
+            "rule": next(name for name, rule in RULES.items() if type(self.rule) is rule),
+            "settings": settings,
+            "estimator": None if estimator is None else type(estimator).__name__,
+            "budget": self.budget and str(self.budget),
+            "max_kept": self.max_kept,
+            "notes": self.notes,
+            "layout": layout and asdict(layout),
+        }
+        learned = self._learner.state if self._learner else {}
+        arrays = {"coin": self._coin, "numbers": numbers, **learned}
+        saving.write(Path(path).expanduser(), facts, arrays)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> "IWAL":
+    def load(cls, path: str | os.PathLike[str], *, estimator: Any = None) -> Self:
         """Carry on from `save`. A bootstrap rule's own `estimator` must be given again."""
-        from askless.stream import saving
-
-        return saving.load(Path(path), estimator)
+        with saving.read(path := Path(path).expanduser()) as (facts, arrays):
+            if bool(needed := facts["estimator"]) != (estimator is not None):
+                raise ProjectError(
+                    f"{path.name} was saved with {needed or 'no estimator'} of your own. "
+                    f"Load it in Python with{'' if needed else 'out'} estimator=."
+                )
+            settings = facts["settings"] | ({"estimator": estimator} if needed else {})
+            rule = RULES[facts["rule"]](**settings)
+            stream = cls(rule, budget=facts["budget"], max_kept=facts["max_kept"])
+            stream._coin[:], stream.notes = arrays.pop("coin"), facts["notes"]
+            stream._ledger.restore(facts, arrays.pop("numbers"))
+            if layout := facts["layout"]:
+                stream.start(Layout(**layout), n_classes=len(facts["classes"]), state=arrays)
+            return stream
 
     def start(self, layout: Layout, **saved: Any) -> Learner:
-        """Settle the kind of rows, which the first of them does otherwise."""
+        """Settle the `layout` now. Otherwise the first row does."""
         make = _LEARNERS[type(self.rule)]
-        learner: Learner = make(layout, self._coin, self._answers, rule=self.rule, **saved)
+        learner: Learner = make(layout, self._coin, self._ledger.answers, rule=self.rule, **saved)
         self._learner = learner
         return learner
 
@@ -312,15 +305,6 @@ class IWAL:
         rows = layout.read(X)
         return self._learner or self.start(layout), rows
 
-    def _ask(self, row_id: int, question: Question) -> None:
-        self._open[row_id] = question
-        self._tally.unanswered[question.level] += 1
-
-    def _expire(self) -> None:
-        """Give up the oldest questions. They count as unanswered for ever."""
-        while len(self._open) > self.max_kept:
-            self._forgotten = max(self._forgotten, self._open.popitem(last=False)[0])
-
     def _consult(self, expert: Expert, position: int, row_id: int) -> None:
         try:
             if not is_blank(label := expert(position)):
@@ -332,64 +316,18 @@ class IWAL:
             )
             raise
 
-    def _find(self, label: Any) -> int | None:
-        """Return an answer's class id, or None if its class is new. Most are in the cache."""
-        if type(label) not in _SIMPLE:
-            return self._classes.find(label)
-        if (class_id := self._found.get(key := (type(label), label))) is None:
-            class_id = self._found[key] = self._classes.find(label)
-        return class_id
-
-    def _is_open(self, row_id: Any, class_id: int | None, label: Any) -> bool:
-        """Tell whether an answer is needed, or raise if it cannot be right."""
-        try:
-            row_id = operator.index(row_id)
-        except TypeError:
-            raise InputError(f"{row_id!r} is not a row's id. Pass a decision's `id`.") from None
-        if row_id in self._open:
-            return True
-        if (known := self._closed.get(row_id)) is not None and class_id not in (known, CANNOT_TELL):
-            raise InputError(
-                f"Row {row_id} was answered {self._classes.value_of(known)!r}, and the model has "
-                f"learnt that, so it cannot become {label!r}. Leave the second answer out."
-            )
-        if known is None and not 0 <= row_id <= self._forgotten:
-            seen = "" if 0 <= row_id < self.n_rows else f" (the stream has {self.n_rows:,} rows)"
-            raise InputError(
-                f"Row {row_id} was never asked about{seen}. Its label would bias the model and "
-                "the error, so answer only the rows that were asked about."
-            )
-        return False
-
     def _probabilities(self, X: Any) -> Floats:
         if not self._learner or not self.n_answers:
             raise InputError("The stream has no answers yet, so it cannot predict. Give it some.")
-        X, n_rows = _block(X)
+        X, n_rows = as_block(X)
         rows = self._learner.layout.read(X) if n_rows else None
-        if rows is None or self._classes.n_ids == 1:
-            return np.ones((n_rows, self._classes.n_ids))
+        if rows is None or self._ledger.classes.n_ids == 1:
+            return np.ones((n_rows, self._ledger.classes.n_ids))
         return self._learner.probabilities(rows)
 
     def _order(self) -> np.ndarray:
         def rank(class_id: int) -> tuple[bool, Any]:
-            value = self._classes.values[class_id]
+            value = self._ledger.classes.values[class_id]
             return (False, value) if isinstance(value, int | float) else (True, str(value))
 
-        return np.array(sorted(self._classes.values, key=rank), np.int64)
-
-
-def _block(X: Any) -> tuple[Any, int]:
-    """Return rows that can be read twice, and their number."""
-    if isinstance(X, Rows):
-        return X, len(X.numbers)
-    if sparse.issparse(X) and X.ndim == 1:
-        return [X], 1
-    if getattr(X, "shape", ()):
-        return X, X.shape[0]
-    if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
-        raise InputError(
-            f"A {type(X).__name__} is not a block of rows. Pass an array, a frame or a list; give "
-            "one row to a method that ends in _one, and a file to `askless stream`."
-        )
-    rows = list(X)
-    return rows, len(rows)
+        return np.array(sorted(self._ledger.classes.values, key=rank), np.int64)

@@ -44,7 +44,11 @@ _ARRAYS = ("dials", "moments", "slot_of", "weights", "gains", "spread")
 
 @dataclass(frozen=True)
 class Online:
-    """The default rule. Doubling `eagerness` about doubles the questions above the floor."""
+    """The default rule. Doubling `eagerness` about doubles the questions above the floor.
+
+    With `cap_weights`, an answer that was unlikely to be asked for cannot swamp a young model. The
+    cap rises with the answers. `IWAL.error` and `IWAL.sample` always use the full weights.
+    """
 
     eagerness: float = 1.0
     cap_weights: bool = True

@@ -1,8 +1,7 @@
 """Driving a stream from a file or a pipe, with answers from a column or from another file."""
 
-import json
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from itertools import chain
@@ -12,90 +11,23 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from askless.data.feed import Feed, Mark, ahead
-from askless.data.formulas import unescape
+from askless.data.feed import Feed, Mark, ahead, below, resumed
 from askless.data.pool import Pool
 from askless.data.reading import Reading
 from askless.data.scanning import Block
 from askless.data.sheet import Sheet
-from askless.data.tables import ADDED as EXPORTED
-from askless.data.tables import find_column, from_records, locate, spelling, to_column
+from askless.data.tables import find_column, from_records, locate, to_column
 from askless.errors import InputError
-from askless.log.classes import MAX_CLASSES, UNSURE, is_blank
+from askless.stream.answers import ID, LABEL, Labels, LateAnswers
 from askless.stream.intake import Features, Intake, choose, first_pool
 from askless.stream.iwal import IWAL
 from askless.stream.online import Online
-from askless.stream.outlet import ADDED, Outlet
+from askless.stream.outlet import Outlet
 from askless.stream.rows import Rows
 
 logger = logging.getLogger("askless")
 
-_ID, _LABEL = ADDED[0], EXPORTED[0]
 _SLOW_ROWS = 100  # With the slow rules, rows go this many at a time, so that Ctrl-C is heard.
-
-
-class Labels:
-    """Takes the ways in which people type a class as the one that came first."""
-
-    def __init__(self, stream: IWAL) -> None:
-        self._classes = {spelling(value): value for value in stream.classes_.tolist()}
-        self._typed: dict[str, Any] = {"?": UNSURE}
-
-    def __call__(self, block: Block, i: int, name: str, cell: str) -> Any:
-        if cell not in self._typed and not is_blank(cell):
-            label: Any = unescape(cell.strip())
-            if block.written:  # In JSON, a class may be a number or a boolean.
-                value = json.loads(block.written[i]).get(name)
-                label = value if isinstance(value, int | float) else label
-            if not is_blank(label):
-                if len(self._classes) >= MAX_CLASSES and spelling(label) not in self._classes:
-                    raise InputError(
-                        f"{label!r} is one class more than the limit of {MAX_CLASSES:,}. "
-                        f"Check that {name!r} holds classes, not free text or measurements."
-                    )
-                self._typed[cell] = self._classes.setdefault(spelling(label), label)
-        return self._typed.get(cell)
-
-
-class LateAnswers:
-    """A file of answers, which may grow or be saved again while the stream runs."""
-
-    def __init__(self, path: Path, stream: IWAL, labels: Labels) -> None:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{str(path)!r} is not a plain file. Add answers to the end of one.")
-        if not path.exists():
-            logger.warning("There is no file %r yet. It will be read when it appears.", str(path))
-        self._path, self._stream, self._labels = path, stream, labels
-        self._mark, self._version = Mark(), (0, 0, False)
-
-    def collect(self, *, is_growing: bool) -> None:
-        if not self._path.is_file():
-            return
-        status = self._path.stat()
-        version = status.st_size, status.st_mtime_ns, is_growing
-        if version == self._version or not status.st_size:
-            return
-        self._version = version
-        feed, self._mark = _resumed(self._path, Reading(), self._mark, is_growing=is_growing)
-        id_place, label_place = locate(feed.names, [_ID, _LABEL])
-        for block in filter(None, _below(feed, self._mark.n_rows)):
-            if id_place is None or label_place is None:
-                raise InputError(
-                    f"{feed.name} needs two columns: {_ID}, as the stream wrote it, and {_LABEL}."
-                )
-            ids, cells = block.cells([id_place]), block.cells([label_place])
-            for i, cell in enumerate(cells):
-                if (label := self._labels(block, i, feed.names[label_place], cell)) is not None:
-                    self._tell(ids[i].strip().removesuffix(".0"), label, block.lines[i])
-            self._mark = self._mark.after(block)
-
-    def _tell(self, row_id: Any, label: Any, line: int) -> None:
-        try:
-            if not (row_id.isascii() and row_id.isdigit()):
-                raise InputError(f"{row_id!r} is no row's number. Copy {_ID} from the output.")
-            self._stream.tell(int(row_id), label)
-        except InputError as error:
-            raise InputError(f"Line {line} of {self._path.name}: {error}") from None
 
 
 @dataclass(kw_only=True)
@@ -122,7 +54,7 @@ class Pipe:
             late.collect(is_growing=False)
         remembers = self.remembers and isinstance(self.source, Path) and self.source.is_file()
         mark = Mark(*stream.notes.get("read", ())) if remembers else Mark()
-        feed, mark = _resumed(self.source, self.reading, mark)
+        feed, mark = resumed(self.source, self.reading, mark)
         if mark.n_rows:
             logger.info("Carrying on below the first %s rows of %s.", mark.n_rows, feed.name)
         blocks = iter(feed)
@@ -134,7 +66,7 @@ class Pipe:
         next_id = stream.n_rows if self.remembers else None
         outlet = Outlet(feed, self.output, next_id=next_id, decimal=pool.notation.decimal)
         self._mark = mark if remembers else None
-        parts = ahead(self._parts(_below(chain([first], blocks), mark.n_rows), intake, outlet))
+        parts = ahead(self._parts(below(chain([first], blocks), mark.n_rows), intake, outlet))
         with closing(outlet), closing(parts):
             yield
             for part in parts:
@@ -209,18 +141,6 @@ def sample_table(stream: IWAL) -> pa.Table:
     """Return the answered rows' features, with their numbers, labels and weights."""
     sample = stream.sample()
     table = from_records(sample.X) if len(sample) else pa.table({})
-    added = {_ID: sample.ids, _LABEL: sample.y, "askless_weight": np.round(sample.weights, 6)}
+    added = {ID: sample.ids, LABEL: sample.y, "askless_weight": np.round(sample.weights, 6)}
     columns = [*table.columns, *(to_column(values.tolist()) for values in added.values())]
     return pa.table(columns, [*table.column_names, *added])
-
-
-def _resumed(source: Any, reading: Reading, mark: Mark, **options: bool) -> tuple[Feed, Mark]:
-    """Open a feed. Return with it `mark` if it starts with those rows, or else an empty mark."""
-    is_same = mark.n_rows and Feed(source, reading, **options).starts_with(mark)
-    return Feed(source, reading, **options), mark if is_same else Mark()
-
-
-def _below(blocks: Iterable[Block | None], n_rows: int) -> Iterator[Block | None]:
-    for block in blocks:
-        yield block and block[n_rows:]
-        n_rows = max(0, n_rows - len(block or ()))

@@ -3,7 +3,7 @@
 import math
 import numbers
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from operator import itemgetter
@@ -216,6 +216,25 @@ class Layout:
                     raise _unusable(given[i], i, name, len(rows))
         texts = zip(*(map(_as_text, column(name)) for name in self.texts), strict=True)
         return self.assemble(values, [cell for row in texts for cell in row])
+
+
+def as_block(X: Any) -> tuple[Any, int]:
+    """Return rows that can be read twice, and their number."""
+    if isinstance(X, Rows):
+        return X, len(X.numbers)
+    if hasattr(type(X), "divisions"):  # A Dask frame.
+        raise InputError("A stream takes rows in memory. Compute and pass a partition at a time.")
+    if sparse.issparse(X) and X.ndim == 1:
+        return [X], 1
+    if getattr(X, "shape", ()):
+        return X, X.shape[0]
+    if isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
+        raise InputError(
+            f"A {type(X).__name__} is not a block of rows. Pass an array, a frame or a list; give "
+            "one row to a method that ends in _one, and a file to `askless stream`."
+        )
+    rows = list(X)
+    return rows, len(rows)
 
 
 def is_frame(rows: Any) -> bool:

@@ -106,7 +106,7 @@ def weight_cap(n_answers: float) -> float:
     return 1 + n_answers / _ANSWERS_PER_WEIGHT
 
 
-def require_positive(name: str, value: Any, kind: Any = int | float) -> None:
-    if isinstance(value, bool) or not isinstance(value, kind) or not 0 < value < math.inf:
-        whole = "whole " if kind is int else ""
-        raise InputError(f"{name} is {value!r}. Give a {whole}number above 0.")
+def require_positive(name: str, value: Any, *, whole: bool = False) -> None:
+    kinds = (int, np.integer) if whole else (int, np.integer, float, np.floating)
+    if isinstance(value, bool) or not isinstance(value, kinds) or not 0 < value < math.inf:
+        raise InputError(f"{name} is {value!r}. Give a {'whole ' * whole}number above 0.")

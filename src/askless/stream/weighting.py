@@ -67,7 +67,10 @@ LOSSES = {
 
 @dataclass(frozen=True)
 class LossWeighting:
-    """`loss` is logistic, squared or squared-hinge. More `slack` asks more."""
+    """`loss` is logistic, squared or squared-hinge. More `slack` asks more.
+
+    `cap_weights` limits what one answer weighs in the model, as in `Online`.
+    """
 
     loss: str = "logistic"
     slack: float = 0.06
