@@ -49,6 +49,21 @@ def test_online_it_asks_exactly_when_it_does_not_know():
     assert whole.n_answers_ == single.n_answers_ == len(asked) < 30
 
 
+def test_proving_in_bulk_changes_no_question(monkeypatch):
+    X, scores = gaussian_pool(1500, 2, pool_rng(1))
+
+    def questions():
+        asked = []
+        labels = ReliableClassifier().learn(X, lambda row: asked.append(row) or scores[row] >= 0)
+        assert (labels == (scores >= 0)).all()
+        return asked
+
+    in_bulk = questions()
+    monkeypatch.setattr("askless.exact.proof._WORTH_A_BOX", len(X))
+
+    assert questions() == in_bulk
+
+
 def test_answers_survive_an_expert_who_fails_and_unsure_rows_stay_unknown():
     model, replies = ReliableClassifier(), iter([0, UNSURE, 1])
 
@@ -59,6 +74,9 @@ def test_answers_survive_an_expert_who_fails_and_unsure_rows_stay_unknown():
 
 
 def test_mistakes_in_use_are_explained():
+    for method in (ReliableClassifier().fit, ReliableClassifier().learn):
+        with pytest.raises(InputError, match="must be a function"):
+            method([[0], [1]], [0, 1])
     with pytest.raises(InputError, match="positive="):
         ReliableClassifier().fit([[0], [1]], lambda row: "ab"[row])
     with pytest.raises(InputError, match="same 1 as before"):

@@ -5,7 +5,7 @@ from typing import Any
 
 from askless.data.columns import Names
 from askless.data.pool import OnProgress
-from askless.errors import InputError
+from askless.errors import InputError, require_expert
 from askless.job.options import Known, RandomState
 from askless.job.result import Result
 from askless.job.starting import PathLike
@@ -57,8 +57,7 @@ def label(
     >>> bool((result.labels == (score > 0)).all()), sorted(set(result.source))
     (True, ['expert', 'proved'])
     """
-    if not callable(expert):
-        raise InputError("expert must be a function from a row's position to its class.")
+    require_expert(expert)
     if not (compare is None or callable(compare)):
         raise InputError("compare must be a function from two rows' positions to True or False.")
     exact = Exact(

@@ -22,6 +22,7 @@ N_PROBES = 100
 _OPEN, _EDGE, _EXACT, _FIRM = range(4)
 _BULK = 2**15
 _BATCH = 256
+_WORTH_A_BOX = 60  # Fewer rows are proved one by one sooner than the box is built.
 
 
 class _Evidence:
@@ -125,13 +126,14 @@ class Proofs:
         is_unknown &= self._is_first[rows]
         return is_unknown
 
-    def sweep(self) -> None:
-        """Prove whatever can be proved in bulk."""
-        left = np.flatnonzero(self._is_first & (self._standing != _FIRM))
+    def sweep(self, rows: Ints | None = None) -> None:
+        """Prove whatever can be proved in bulk, of some or all rows."""
+        rows = np.flatnonzero(self._is_first) if rows is None else rows
+        left = rows[self._standing[rows] != _FIRM]
         for start in range(0, len(left), _BULK):
-            rows = left[start : start + _BULK]
-            signs = self.evidence.cone.sweep(self.points.take(rows, axis=0))
-            proved = rows[signs != 0]
+            batch = left[start : start + _BULK]
+            signs = self.evidence.cone.sweep(self.points.take(batch, axis=0))
+            proved = batch[signs != 0]
             self._sides[proved], self._standing[proved] = signs[signs != 0], _FIRM
 
     def find_open(self, rows: Ints, n: int) -> Ints:
@@ -166,9 +168,9 @@ class Proofs:
         firsts = self.first if rows is None else self.first[rows]
         if not self.answers or self.evidence.contradiction:
             return self._given[firsts]
-        if rows is None:
-            self.sweep()
         distinct = np.flatnonzero(self._is_first) if rows is None else np.unique(firsts)
+        if rows is None or len(distinct) > _WORTH_A_BOX:
+            self.sweep(distinct)
         self.find_open(distinct, len(distinct))
         is_proved = ~np.isin(firsts, self.unproved_edges(distinct))
         return np.where(self._given[firsts], self._given[firsts], self._sides[firsts] * is_proved)

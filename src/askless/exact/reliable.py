@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from askless.arrays import Floats
-from askless.errors import InputError
+from askless.errors import InputError, require_expert
 from askless.exact.answers import Query, controls
 from askless.exact.cone import Signs
 from askless.exact.frame import checked, precision_of
@@ -54,6 +54,7 @@ class ReliableClassifier:
         self, X: ArrayLike, expert: Expert, compare: Callable[[int, int], Any] | None = None
     ) -> Self:
         """Start afresh, and ask about positions in `X` until every row of it is proved."""
+        require_expert(expert)
         rows = checked(X)
         seed = int(np.random.default_rng(self.random_state).integers(2**63))
         cost = None if compare is None else self.compare_cost
@@ -85,6 +86,7 @@ class ReliableClassifier:
 
         This is "knows what it knows" learning. Call it again as more rows arrive.
         """
+        require_expert(expert)
         proofs, start = self._proofs_with(X), len(self._rows)
         self._precision, self._names = proofs.precision, self._names or _names_of(X)
         signs = np.zeros(len(proofs.X), np.int8)
