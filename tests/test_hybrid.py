@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from askless import HybridClassifier, InputError
+from askless import UNSURE, HybridClassifier, InputError
 from askless.data.pool import load
 from askless.estimators.reader import Reader, by_role, select
 from askless.models import bayes, logistic
@@ -301,6 +301,7 @@ def test_columns_that_say_nothing_leave_the_commonest_class(X):
         (["a", "a", "a"], "one class, 'a'"),
         (["a", None, "b"], "labels are empty"),
         (["a", np.nan, "b"], "labels are empty"),
+        ([0, UNSURE, 1], "labels are empty"),
         (np.array(["a", 1, "b"], object), "one type"),
         ([0.5, 1.5, 2], "continuous"),
         ([0, 1], "one label a row"),

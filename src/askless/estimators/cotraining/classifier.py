@@ -37,7 +37,7 @@ class CoTrainingClassifier(Classifier):
     """Learns from labelled and unlabelled rows, where groups of columns each tell the class.
 
     `X` may be an array, a sparse matrix, or a frame of numbers, categories and texts. In `y`, None,
-    NaN or a blank marks an unlabelled row. Every other value is a class, -1 included.
+    NaN, a blank or `askless.UNSURE` marks an unlabelled row. Any other value is a class, even -1.
 
     Parameters
     ----------
