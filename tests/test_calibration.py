@@ -7,12 +7,18 @@ import pytest
 
 from askless.audit import draws, ledger
 from benchmarks import calibration_jobs
-from benchmarks.calibration import failures, run, too_many
+from benchmarks.calibration import CLAIMS, failures, run, too_many
 from benchmarks.calibration_main import CASES, N_ROWS
 
 
-def fails(name, confidence, n_runs):
-    return failures(np.array([run(name, confidence, seed) for seed in range(n_runs)]), confidence)
+def fails(name, confidence, n_runs, run=run):
+    """Return the study's verdict on so many runs, as soon as those to come cannot change it."""
+    best, worst = np.zeros((n_runs, len(CLAIMS))), np.ones((n_runs, len(CLAIMS)))
+    for seed in range(n_runs):
+        best[seed] = worst[seed] = run(name, confidence, seed)[: len(CLAIMS)]
+        if failures(best, confidence) or not failures(worst, confidence):
+            break
+    return failures(best, confidence)
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95])
@@ -52,3 +58,11 @@ def test_the_study_catches_an_audit_that_never_draws_the_surest_rows(monkeypatch
 def test_the_verdict_is_a_one_sided_binomial_test():
     verdicts = [too_many(n_misses, 1000, 0.05) for n_misses in (0, 50, 73, 74)]
     assert np.array_equal(verdicts, [False, False, False, True])
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.2, 0.3])
+def test_stopping_early_never_changes_the_verdict(chance, rng):
+    for runs in rng.random((3, 30, len(CLAIMS))) < chance:
+        early = fails("", 0.8, 30, run=lambda name, level, seed, runs=runs: runs[seed])
+
+        assert bool(early) == bool(failures(runs, 0.8))
