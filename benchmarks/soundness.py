@@ -14,6 +14,7 @@ import numpy as np
 
 from askless.exact.inquiry import Inquiry, Query
 from askless.exact.proof import N_PROBES
+from benchmarks.exact import answer
 
 
 def gaussian(n, d, rng):
@@ -78,10 +79,6 @@ def exact_scores(kind, X, rng) -> list[Fraction]:
     return list(scores - rng.choice(scores) + Fraction(int(rng.integers(-1, 2)), 10**30))
 
 
-def answer(scores, query: Query) -> bool:
-    return bool(scores[query.row] >= (0 if query.other is None else scores[query.other]))
-
-
 def trial(X, scores, rng, n_probes: int = N_PROBES) -> Counter:
     """Ask until done, checking the signs at a random moment and at the end."""
     method, cost = rng.choice(["greedy", "rounds"]), rng.choice([None, 1, 0.25])
@@ -134,6 +131,7 @@ def main(n_pools: int = 10_000, first: int = 0) -> None:
     print(f"| kind | {' | '.join(columns)} |\n|---|" + "--:|" * len(columns))
     for kind, counts in totals.items():
         print(f"| {kind} | {' | '.join(f'{counts[column]:,}' for column in columns)} |")
+    sys.exit(any(counts["wrong"] for counts in totals.values()))
 
 
 if __name__ == "__main__":
