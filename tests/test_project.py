@@ -22,9 +22,11 @@ from askless import InputError, Labeler, ProjectError
 from askless.audit import ledger
 from askless.data.featurizer import Featurizer
 from askless.data.hashes import match
+from askless.data.pool import load, spread
 from askless.log import Log
 from askless.project.store import FORMAT_VERSION
 from askless.project.verify import verify
+from askless.searching import Search
 from tests.pools import answer, blobs, teach_until_frozen, tickets
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -315,6 +317,7 @@ def test_a_kill_in_the_middle_of_a_save_loses_no_acknowledged_answer(project):
 import os, askless
 from askless.project.store import Store
 from askless.project.verify import verify
+from askless.searching import Search
 from tests.pools import answer, blobs
 labeler = askless.Labeler(blobs()[0], project={str(project)!r})
 answer(labeler, blobs()[1], 7)
@@ -412,6 +415,71 @@ def test_matching_pairs_equal_hashes_off_in_order(wanted, among):
             left[slow[-1]] = None
 
     assert match(np.array(wanted, "u8"), np.array(among, "u8")).tolist() == slow
+
+
+@pytest.mark.parametrize("id_column", [None, "ref"])
+@pytest.mark.parametrize(
+    ("refs", "row"),
+    [
+        (["1.1", "1.10", "2", "3"], 1),
+        (["1.10", "2"], 0),
+        (["1.1", "2"], None),  # Its twin is another row.
+        (["2", "1.1", "1.100"], None),
+    ],
+)
+def test_an_answer_never_moves_to_a_row_whose_number_is_spelled_otherwise(
+    refs, row, id_column, project
+):
+    def open_with(refs):
+        rows = pd.DataFrame({"ref": refs, "kind": "part"})
+        return Labeler(rows, project=project, id_column=id_column)
+
+    open_with(["1.1", "1.10", "2"]).volunteer(1, "new")
+
+    assert open_with(refs).result().answers == ({} if row is None else {row: "new"})
+
+
+def test_an_answer_follows_a_number_that_was_respelled(project):
+    Labeler(pd.DataFrame({"x": ["1.10", "2.0"]}), project=project).volunteer(0, "a")
+
+    labeler = Labeler(pd.DataFrame({"x": ["2", "3", "1.1"]}), project=project)
+
+    assert labeler.result().answers == {2: "a"}
+
+
+def test_a_note_on_an_unanswered_row_outlives_an_edit(frame, project):
+    labeler = open_on(frame, project)
+    kept, gone = labeler.ask(2)
+    labeler.note(kept, "ask Ann")
+    labeler.note(gone, "ask Bo")
+
+    edited = frame.drop(index=gone.row)
+    assert "Notes on unanswered rows that are not here: 1." in open_on(edited, project).notices[0]
+    edited = edited.drop(index=min({0, 1, 2} - {kept.row, gone.row}))
+    (record,) = open_on(edited, project).history()
+
+    assert (edited.index[record.question.row], record.note) == (kept.row, "ask Ann")
+
+
+def test_a_project_keeps_its_hash_rule_when_its_data_changes(tmp_path):
+    project = shutil.copy(FIXTURES / "v1.askless", tmp_path)
+    rows = pd.read_csv(FIXTURES / "tickets.csv", dtype=str)
+    before = Labeler(rows, project=project).job().opened.hashes
+
+    after = Labeler(rows[1:], project=project).job().opened.hashes
+
+    assert np.array_equal(after, before[1:])  # So the sheets that are out still find their rows.
+
+
+def test_partitions_open_carry_and_search_as_a_table_does(frame, project):
+    open_on(frame, project, id_column="ref").volunteer(7, "billing")
+    table = load(frame[::-1][3:])
+
+    labeler = open_on(spread(table), project)
+
+    assert [labeler.pool.values(r.question.row)["ref"] for r in labeler.history()] == ["T-7"]
+    assert Search(labeler).rows("t-32").tolist() == [0, 1, 2, 3, 4, 5, 6, 294]
+    assert open_on(table, project).notices == []
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from askless.arrays import Ints
-from askless.data.columns import OWN_PREFIX, Role
+from askless.data.columns import Role
 from askless.data.pool import Pool
-from askless.data.tables import as_text
+from askless.data.tables import OWN_PREFIX, as_text
 from askless.labeler import Labeler
 
 _PART_ROWS = 16_384

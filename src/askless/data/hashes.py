@@ -40,19 +40,32 @@ def row_hashes(pool: Pool, columns: Sequence[int], rule: int = RULE) -> np.ndarr
     A number counts by its value, since spreadsheets respell numbers. Only where that alone would
     make different rows equal, as 1.1 and 1.10 or 007 and 7 can, does the spelling count.
     """
-    hashes = _joined(pool.map(partial(_by_value, list(columns), rule), _PART_ROWS))
+    hashes = by_value(pool, columns, rule)
     if len(twins := np.flatnonzero(are_repeated(hashes))):
-        spelled = _joined(pool.map(partial(_by_spelling, list(columns), rule, twins), _PART_ROWS))
+        spelled = by_spelling(pool, columns, twins, rule)
         order = np.argsort(shared := hashes[twins])
         is_split = (np.diff(shared[order]) == 0) & (np.diff(spelled[order]) != 0)
-        differ = _are_among(shared, shared[order[1:][is_split]])
+        differ = are_among(shared, shared[order[1:][is_split]])
         hashes[twins[differ]] = spelled[differ]
     return hashes
 
 
+def by_value(pool: Pool, columns: Sequence[int], rule: int = RULE) -> np.ndarray:
+    return _joined(pool.map(partial(_by_value, list(columns), rule), _PART_ROWS))
+
+
+def by_spelling(pool: Pool, columns: Sequence[int], rows: Ints, rule: int = RULE) -> np.ndarray:
+    """Hash these rows, which are sorted, with every cell taken as text."""
+    return _joined(pool.map(partial(_by_spelling, list(columns), rule, rows), _PART_ROWS))
+
+
+def are_among(hashes: np.ndarray, others: np.ndarray) -> Mask:
+    return np.asarray(pc.is_in(hashes, pa.array(others)).to_numpy(False))  # NumPy's would sort.
+
+
 def are_repeated(hashes: np.ndarray) -> Mask:
     ordered = np.sort(hashes)
-    return _are_among(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+    return are_among(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
 
 
 def count_distinct(hashes: np.ndarray) -> int:
@@ -80,11 +93,12 @@ def _by_value(columns: list[int], rule: int, part: Pool, start: int) -> np.ndarr
 
 
 def _by_spelling(columns: list[int], rule: int, rows: Ints, part: Pool, start: int) -> np.ndarray:
-    """Hash those of the sorted `rows` that lie in this part."""
     rows = rows[slice(*np.searchsorted(rows, [start, start + len(part)]))] - start
-    if not isinstance(part.cells, pa.Table) or not len(rows):  # A matrix has no spellings.
-        return np.zeros(len(rows), np.uint64)
-    return _hash_table(part.take(rows).cells.select(columns), rule, by_value=False)
+    if not len(rows):
+        return np.empty(0, np.uint64)
+    if isinstance(cells := part.take(rows).cells, pa.Table):
+        return _hash_table(cells.select(columns), rule, by_value=False)
+    return _hash_matrix(cells, columns)  # It has no spellings.
 
 
 def _hash_matrix(matrix: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -99,7 +113,7 @@ def _hash_matrix(matrix: np.ndarray, columns: list[int]) -> np.ndarray:
         bits = _bits(matrix[start : start + step, wanted])
         bits ^= salts
         total[start : start + step] = _mix(bits).sum(axis=1)
-    return total - _mix(salts).sum()  # A zero adds nothing, as in a sparse matrix.
+    return np.asarray(total - _mix(salts).sum())  # A zero adds nothing, as in a sparse matrix.
 
 
 def _hash_table(table: pa.Table, rule: int, *, by_value: bool) -> np.ndarray:
@@ -107,7 +121,7 @@ def _hash_table(table: pa.Table, rule: int, *, by_value: bool) -> np.ndarray:
     for salt, column in zip(salts, table.columns, strict=True):
         bits = _typed_bits(column, rule) if by_value else None
         total += _mix((_text_bits(column, rule, by_value) if bits is None else bits) ^ salt)
-    return total - _mix(salts).sum()
+    return np.asarray(total - _mix(salts).sum())
 
 
 def _typed_bits(column: pa.ChunkedArray, rule: int) -> np.ndarray | None:
@@ -173,10 +187,6 @@ def _fit(cells: pa.Array, pattern: str, start: str = "") -> Mask:
     if pc.any(fits).as_py():
         fits = pc.match_substring_regex(cells, pattern)
     return np.asarray(fits.to_numpy(False))
-
-
-def _are_among(hashes: np.ndarray, others: np.ndarray) -> Mask:
-    return np.asarray(pc.is_in(hashes, pa.array(others)).to_numpy(False))  # NumPy's would sort.
 
 
 def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:

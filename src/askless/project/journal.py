@@ -7,7 +7,7 @@ from typing import Any
 
 from askless.errors import ProjectError
 from askless.log import Log
-from askless.log.events import Answered
+from askless.log.events import Answered, Noted
 from askless.project.store import Store
 
 
@@ -75,7 +75,8 @@ class Journal:
             )
         store.make_current(self._pool)
         store.add_events(self._pool, start, events)
-        if answered := [event.question for event in events if isinstance(event, Answered)]:
-            rows = {row for question in answered for row in self._log.rows_of(question)}
-            store.add_cells(self._pool, {row: self._cells_of(row) for row in rows})
+        worked_on = [event.question for event in events if isinstance(event, Answered | Noted)]
+        rows = {row for question in worked_on for row in self._log.rows_of(question)}
+        store.add_cells(self._pool, {row: self._cells_of(row) for row in rows})
+        if any(isinstance(event, Answered) for event in events):
             store.mark_answered(self._pool)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from askless.arrays import Ints
-from askless.data.columns import OWN_PREFIX, Columns, Role, assign_pool_roles
+from askless.data.columns import Columns, Role, assign_pool_roles
 from askless.data.hashes import RULE, are_repeated, match, row_hashes
 from askless.data.images import CHECKSUM
 from askless.data.pool import Pool
 from askless.data.reading import Reading
-from askless.data.tables import find_column, locate
+from askless.data.tables import OWN_PREFIX, find_column, locate
 from askless.errors import InputError, ProjectError
 from askless.log import Log
 from askless.project.carry import Carried, carry
@@ -232,8 +232,11 @@ def _start(
         )
         store.add_events(number, 0, carried.events)
         log = Log(len(pool), seed, carried.events)
-        rows = {row for question in log.latest for row in log.rows_of(question)}
-        store.add_cells(number, {row: pool.values(row) for row in rows})
+        rows = sorted(
+            {row for question in [*log.latest, *log.notes] for row in log.rows_of(question)}
+        )
+        taken = pool.take(np.array(rows, np.intp)) if rows else pool
+        store.add_cells(number, {row: taken.values(i) for i, row in enumerate(rows)})
         stored = store.pool(number)
     assert stored is not None
     return _resume(store, stored, pool, np.arange(len(pool)), choices, notices)
@@ -255,6 +258,8 @@ def _tell_of(carried: Carried, old: StoredPool, pool: Pool, source: Path | None)
         )
     if carried.n_compared:
         outcome += f" Comparisons that stay with their rows: {carried.n_compared:,}."
+    if carried.n_lost_notes:
+        outcome += f" Notes on unanswered rows that are not here: {carried.n_lost_notes:,}."
     if source is not None:
         return f"Learning from {source.name}. {outcome}"
     names = old.settings["columns"]

@@ -15,10 +15,10 @@ from askless.audit import ledger, subsets
 from askless.audit.certificate import promise
 from askless.audit.draws import share_of_delta
 from askless.data import files
-from askless.data.export import ADDED, unescape
-from askless.data.hashes import digests, match, row_hashes
+from askless.data.formulas import unescape
+from askless.data.hashes import are_among, digests, match, row_hashes
 from askless.data.pool import Pool, load
-from askless.data.tables import as_text, is_text, locate
+from askless.data.tables import ADDED, as_text, is_text, locate
 from askless.errors import ProjectError
 from askless.log import Log, premise
 from askless.log import events as ev
@@ -32,6 +32,21 @@ _N_NAMED = 10
 _CLAIM = ADDED[:2]
 
 Claim = tuple[str | None, str]  # A label and its source. None stands for any class.
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What is said of each row, as its place among the few things that are said."""
+
+    distinct: list[Claim]
+    places: Ints
+
+    def __getitem__(self, row: int) -> Claim:
+        return self.distinct[int(self.places[row])]
+
+    @property
+    def digests(self) -> np.ndarray:
+        return digests(repr(claim).encode() for claim in self.distinct)[self.places]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,11 +124,16 @@ def _check(stored: StoredPool, events: list[ev.Event], export: Path | None) -> V
 
 def _replay(events: list[ev.Event], log: Log) -> str | None:
     """Append the events to `log`, and name the first that breaks a rule."""
+    total = 0  # Of the plan's weights, over the rows not yet asked.
     for place, event in enumerate(events):
         try:
-            flaw = next(_flaws(event, log), None)
+            flaw = next(_flaws(event, log, total), None)
             if flaw is None:
                 log.append(event)
+                if isinstance(event, ev.Planned):
+                    total = int(event.weights[~log.is_asked].sum())
+                elif isinstance(event, ev.Asked) and log.planned is not None:
+                    total -= int(log.planned.weights[event.row])
         except (LookupError, TypeError, ValueError):
             flaw = "does not fit the events before it"
         if flaw is not None:
@@ -121,7 +141,7 @@ def _replay(events: list[ev.Event], log: Log) -> str | None:
     return None
 
 
-def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
+def _flaws(event: ev.Event, log: Log, total: int) -> Iterator[str]:
     """Yield the rules that an event breaks, given the log before it."""
     match event:
         case ev.Asked(row) if not 0 <= row < log.n_rows:
@@ -129,7 +149,7 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
         case ev.Asked(row) if log.is_asked[row]:
             yield "asks about a row that was already asked"
         case ev.Asked(kind=ev.Kind.DRAW):
-            yield from _flaws_of_draw(event, log)
+            yield from _flaws_of_draw(event, log, total)
         case ev.Asked(chance=chance, bet=bet) if (chance, bet) != (1, 0):
             yield "has the chance or the bet of a draw, but does not count as one"
         case ev.Compared(row, other) if not 0 <= min(row, other) < max(row, other) < log.n_rows:
@@ -170,12 +190,11 @@ def _flaws(event: ev.Event, log: Log) -> Iterator[str]:
             yield "takes back something other than a class edit made since the last answer"
 
 
-def _flaws_of_draw(draw: ev.Asked, log: Log) -> Iterator[str]:
+def _flaws_of_draw(draw: ev.Asked, log: Log, total: int) -> Iterator[str]:
     if log.frozen is None or log.planned is None:
         yield "is a draw with no frozen labels or no plan"
         return
     weights, stake = log.planned.weights, log.planned.stake
-    total = int(weights[~log.is_asked].sum())
     # One division of exact numbers, which rounds alike on every machine.
     if draw.chance != (chance := int(weights[draw.row]) / total):
         yield f"is a draw with the chance {draw.chance!r}, where its plan gives {chance!r}"
@@ -259,8 +278,8 @@ def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
     found, logged = _exported_claims(export, label, source, log), _logged_claims(log)
 
     # Equal rows may have different labels, so rows that agree in everything pair off first.
-    twins = match(hashes ^ _digests(found), stored.row_hashes ^ _digests(logged))
-    odd, unpaired = np.flatnonzero(twins < 0), np.setdiff1d(np.arange(log.n_rows), twins)
+    twins = match(hashes ^ found.digests, stored.row_hashes ^ logged.digests)
+    odd, unpaired = np.flatnonzero(twins < 0), np.delete(np.arange(log.n_rows), twins[twins >= 0])
     partners = match(hashes[odd], stored.row_hashes[unpaired])
     changed, meant = odd[partners >= 0], unpaired[partners[partners >= 0]]
 
@@ -277,7 +296,7 @@ def _differences(export: Pool, stored: StoredPool, log: Log) -> Iterator[str]:
 def _hashes(export: Pool, columns: list[int], stored: StoredPool) -> np.ndarray:
     """Hash each row as it stands or, failing that, without the apostrophes that CSV may add."""
     hashes = row_hashes(export, columns, stored.hash_rule)
-    if len(unknown := np.flatnonzero(~np.isin(hashes, stored.row_hashes))):
+    if len(unknown := np.flatnonzero(~are_among(hashes, stored.row_hashes))):
         bare = [
             [*map(unescape, as_text(cells).to_pylist())] if is_text(cells) else cells
             for cells in export.take(unknown).cells.columns
@@ -292,39 +311,37 @@ def _fixed_labels(log: Log) -> Ints | None:
     return None if fixed is None else fixed.labels
 
 
-def _logged_claims(log: Log) -> list[Claim]:
-    unsure: Claim = "", "unsure"
-    names = {label: str(value) for label, value in log.classes.values.items()}
-    claims: list[Claim] = [(None, "model") if ledger.gather(log).n_labelled else unsure]
-    claims *= log.n_rows
+def _logged_claims(log: Log) -> Claims:
+    names = [str(log.classes.values.get(label, "")) for label in range(log.classes.n_ids)]
+    source = "proved" if log.concluded and log.proves else "model"
+    distinct: list[Claim] = [(name, origin) for origin in (source, "expert") for name in names]
+    unsure, any_class = len(distinct), len(distinct) + 1
+    places = np.full(log.n_rows, any_class if ledger.gather(log).n_labelled else unsure)
     if (labels := _fixed_labels(log)) is not None:
-        source = "proved" if log.concluded and log.proves else "model"
-        claims = [(names.get(label, ""), source) for label in labels.tolist()]
-    for row in np.flatnonzero(ledger.withheld(log)).tolist():
-        claims[row] = unsure
-    for row, label in zip(*(array.tolist() for array in log.answers()), strict=True):
-        claims[row] = unsure if label == CANNOT_TELL else (names[label], "expert")
-    return claims
+        places[:] = labels
+    places[ledger.withheld(log)] = unsure
+    rows, answers = log.answers()
+    places[rows] = np.where(answers == CANNOT_TELL, unsure, len(names) + answers)
+    return Claims([*distinct, ("", "unsure"), (None, "model")], places)
 
 
-def _exported_claims(export: Pool, label: int, source: int, log: Log) -> list[Claim]:
+def _exported_claims(export: Pool, label: int, source: int, log: Log) -> Claims:
     values = log.classes.values.values()
     # Beside a class such as 1.5, the class 1 is written 1.0.
     names = {f"{v}.0": str(v) for v in values if type(v) is int} | {str(v): str(v) for v in values}
-    labels, sources = (as_text(export.cells.column(i)).to_pylist() for i in (label, source))
+    labels, sources = (as_text(export.array(i)).dictionary_encode() for i in (label, source))
+    texts, origins = labels.dictionary.to_pylist(), sources.dictionary.to_pylist()
+    codes = labels.indices.to_numpy().astype(int) * len(origins) + sources.indices.to_numpy()
+    pairs = pa.array(codes).dictionary_encode()
     # Until they are fixed, the log does not say what the labels are, nor which are proved.
     free = () if _fixed_labels(log) is not None else ("model", "proved")[: 1 + log.proves]
     claims: list[Claim] = []
-    for text, origin in zip(labels, sources, strict=True):
+    for pair in pairs.dictionary.to_pylist():
+        text, origin = texts[pair // len(origins)], origins[pair % len(origins)]
         name = names.get(text) or names.get(unescape(text))
         is_free = name is not None and origin in free
         claims.append((None, "model") if is_free else (name or text, origin))
-    return claims
-
-
-def _digests(claims: list[Claim]) -> np.ndarray:
-    places = {claim: i for i, claim in enumerate(set(claims))}
-    return digests(repr(claim).encode() for claim in places)[[*map(places.__getitem__, claims)]]
+    return Claims(claims, pairs.indices.to_numpy())
 
 
 def _told(claim: Claim) -> str:

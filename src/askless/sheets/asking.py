@@ -71,12 +71,9 @@ def _write(
     hidden = {
         x for x, known_as in zip(names, labeler.pool.names, strict=False) if known_as not in seen
     }
-    hidden |= {name for name in names if name.startswith(OWN_PREFIX)}
-    shown = data.without(hidden.__contains__)
-    places = [i for i, name in enumerate(names) if name not in hidden]
+    shown = data.without(lambda name: name.startswith(OWN_PREFIX) or name in hidden)
     rows = sorted({row for subject in subjects for row in subject if row is not None})
-    taken = labeler.pool.take(np.array(rows)).cells.select(places)
-    taken = taken.rename_columns(shown.table.column_names)
+    taken = shown.take(np.array(rows))
     columns = _cells(taken, rows, [subject.row for subject in subjects])
     if is_bare := not columns:  # The row's number is all that there is to know it by.
         columns = [(f"{OWN_PREFIX}row", pa.array([subject.row + 1 for subject in subjects]))]

@@ -5,11 +5,19 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from askless.data.columns import OWN_PREFIX
-from askless.data.files import Sheet
+import numpy as np
+
 from askless.data.formulas import unescape
 from askless.data.pool import Pool
-from askless.data.tables import as_text, cell_text, find_column, locate, with_distinct_names
+from askless.data.sheet import Sheet
+from askless.data.tables import (
+    OWN_PREFIX,
+    as_text,
+    cell_text,
+    find_column,
+    locate,
+    with_distinct_names,
+)
 from askless.errors import InputError
 from askless.log.classes import UNSURE
 from askless.log.comparisons import TIE
@@ -82,7 +90,9 @@ def displaced(
     proves nothing. Only sorting makes most of the cells that differ turn up on each other's lines.
     """
     table = with_distinct_names(sheet.table)
-    expected = {row: pool.values(at) for row, at in enumerate(positions) if at is not None}
+    lines = {row: at for row, at in enumerate(positions) if at is not None}
+    asked = pool.take(np.array([*lines.values()], np.intp))
+    expected = {row: asked.values(i) for i, row in enumerate(lines)}
     for name, column in zip(pool.names, locate(table.column_names, pool.names), strict=True):
         if column is None or name.startswith(OWN_PREFIX):
             continue

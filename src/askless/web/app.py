@@ -12,7 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from askless.data.files import Sheet
+from askless.data.sheet import Sheet
 from askless.errors import AsklessError, ProjectError
 from askless.labeler import Labeler
 from askless.web import downloads, pictures

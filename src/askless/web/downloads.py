@@ -8,7 +8,8 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
 from askless.data import export
-from askless.data.files import Sheet, named_after
+from askless.data.files import named_after
+from askless.data.sheet import Sheet
 from askless.job.result import Result, write_result
 
 

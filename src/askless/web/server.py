@@ -9,7 +9,7 @@ from pathlib import Path
 
 import uvicorn
 
-from askless.data.files import Sheet
+from askless.data.sheet import Sheet
 from askless.errors import InputError
 from askless.labeler import Labeler
 from askless.web.app import create_app
