@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -5,6 +7,17 @@ from threadpoolctl import threadpool_limits
 from askless.data import blocks, vision
 
 pytest_plugins = ["tests.served"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imported libraries live to the end, so spare the garbage collector from walking them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True, scope="session")
