@@ -61,6 +61,7 @@ def slow_hashes(table, rule):
 CELLS = [
     (st.text("ab é語\r\n\0", max_size=20), pa.string()),
     (st.sampled_from(["7", "007", "1.1", "1.10", " 7", "-0", "1e3", "[1, 2.5]", "9" * 16]), None),
+    (st.text("07.-", min_size=1, max_size=3), pa.string()),
     (st.floats() | st.floats(-5, 5), pa.float64()),
     (st.floats(width=32), pa.float32()),
     (st.integers(-(2**63), 2**63 - 1), pa.int64()),

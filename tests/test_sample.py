@@ -71,7 +71,7 @@ def test_every_part_of_a_pool_reads_its_numbers_as_the_whole_does():
         {
             "strays": but_for([f"{i}.5" for i in ROWS], *["unknown"] * 100),
             "commas": but_for([f"{i},5" for i in ROWS], *["1.234", "950"] * 50),
-            "days": but_for(days, *["01/02/2024"] * 100),
+            "days": but_for(days, *["01/02/2024"] * 99, "01/25/2024"),
             "weights": but_for([f"{i} kg" for i in ROWS], *["n/a", "3"] * 50),
         }
     )

@@ -38,14 +38,14 @@ def order_shown(cells: pa.Array) -> bool | None:
 
 
 def are_ambiguous(cells: pa.Array) -> bool:
-    """Tell whether these are dates that `read` leaves unread unless it is given their order."""
+    """Tell whether these are dates that do not show their order, and cannot be read without it."""
+    if order_shown(cells) is not None:
+        return False
     return bool(np.isnan(read(cells, None)).mean() - np.isnan(read(cells, True)).mean() > 0.5)
 
 
 def read(cells: pa.Array, day_first: bool | None) -> Floats:
-    """Return NaN where there is no date. `day_first` counts if the cells do not show the order."""
-    if (shown := order_shown(cells)) is not None:
-        day_first = shown
+    """Return NaN where there is no date, or none that can be read in this order."""
     forms = dict(_CERTAIN)
     if day_first is not None:
         start = "%d %m" if day_first else "%m %d"
