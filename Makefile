@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench calibration latency crashes clean
+.PHONY: demo test lint docs bench calibration latency crashes clean
 
 demo: .venv/.installed
 	$(BIN)/askless demo
@@ -14,6 +14,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/python -m docs.generate
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.answers --data "$(DATA)"

@@ -1,6 +1,4 @@
 import json
-import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +7,6 @@ import pandas as pd
 import pytest
 
 import askless
-from askless.cli import app
 from askless.simulation import Truth
 from tests.commands import read, run, snapshot
 from tests.pools import tickets
@@ -138,9 +135,8 @@ def test_bad_input_gets_a_message_and_changes_nothing(options, message):
     assert snapshot() == before
 
 
-def python(*arguments, **environment):
-    command, environment = [sys.executable, *arguments], {**os.environ, **environment}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
 
 
 @pytest.mark.parametrize("command", [[], ["label"]])
@@ -152,25 +148,12 @@ def test_help_imports_no_numerical_library(command):
     assert not imported & {"numpy", "scipy", "sklearn", "pyarrow", "pandas", "onnxruntime"}
 
 
-def test_without_the_encoder_it_says_so_once_and_goes_on(tmp_path):
-    command = ["-m", "askless", "simulate", "tickets.csv", "--truth", "label", "--json"]
+@pytest.mark.encoder
+def test_without_the_encoder_it_says_so_once_and_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
-    ended = python(*command, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
+    _, out, err = run("simulate tickets.csv --truth label --json")
 
-    assert ended.stderr.count("could not be loaded") == 1
-    assert json.loads(ended.stdout)["certified"]
-
-
-def test_every_command_and_option_is_in_the_manual():
-    manual = (Path(__file__).parent.parent / "docs/commands.md").read_text("utf-8")
-    sections = {part.split("\n")[0]: part for part in manual.split("\n## ")}
-
-    for command in (name for name in app if not name.startswith("-") and name != "stream"):
-        section = sections[command]
-        for linked, text in sections.items():
-            section += text * (f"(#{linked.lower().replace(' ', '-')})" in sections[command])
-        arguments = app[command].assemble_argument_collection(
-            default_parameter=app.default_parameter
-        )
-        options = {name for x in arguments for name in x.names if name.startswith("-")}
-        assert options - set(re.findall(r"`(--?[a-z-]+)", section)) == set(), command
+    assert err.count("could not be loaded") == 1
+    assert json.loads(out)["certified"]

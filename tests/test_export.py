@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from askless import InputError, Labeler
 from askless.data import export, files
-from askless.data.files import Sheet
-from askless.data.tables import as_text
+from askless.data.sheet import Sheet
+from askless.data.tables import ADDED, as_text
 
 
 def write(path, sheet, labels):
@@ -38,7 +38,7 @@ def test_cells_and_labels_come_back_in_every_format(name, tmp_path):
 
     table = files.read(tmp_path / name).table
 
-    assert table.column_names == [*cells, *export.ADDED]
+    assert table.column_names == [*cells, *ADDED]
     assert table.select(range(4)).to_pydict() == {**cells, "askless_label": ["NA", "退款"]}
 
 
@@ -179,7 +179,7 @@ def test_any_cells_and_classes_survive_one_format_after_another(
         write(path, sheet, labels)
         sheet = files.read(path)
 
-        assert sheet.table.column_names == ["=a", "b", *export.ADDED]
+        assert sheet.table.column_names == ["=a", "b", *ADDED]
         assert texts(sheet)[:3] == [*cells, labels]
         if sheet.separator:
             written = [cell for cells in texts(sheet.as_written()) for cell in cells]

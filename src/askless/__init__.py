@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from askless.job.progress import Progress
     from askless.job.questions import Question
     from askless.job.result import Model, Result
+    from askless.job.writing import write
     from askless.labeler import Labeler
     from askless.log.classes import UNSURE
     from askless.log.comparisons import TIE
@@ -43,6 +44,7 @@ __all__ = [
     "label",
     "read",
     "stream",
+    "write",
 ]
 
 # Names load on first use, so that `askless --help` imports no numerical library.
@@ -68,6 +70,7 @@ _HOMES = {
     "label": "runner",
     "read": "data.entry",
     "stream": "stream",
+    "write": "job.writing",
 }
 __getattr__ = loader(__name__, _HOMES)
 

@@ -11,8 +11,9 @@ import numpy as np
 from askless.arrays import Floats, Ints, Mask
 from askless.data.columns import listed
 from askless.data.pool import Pool
-from askless.data.tables import find_column, spelling
+from askless.data.tables import find_column, spelling, to_column
 from askless.errors import InputError, suggest
+from askless.job.predictions import coded
 from askless.job.result import Result
 from askless.log.classes import CANNOT_TELL, MAX_CLASSES, UNSURE, Classes, is_blank, plain
 from askless.log.comparisons import TIE
@@ -25,20 +26,20 @@ class Truth:
 
     def __init__(self, pool: Pool, name: str, *, match_case: bool = False) -> None:
         column = find_column(pool.names, name)
-        self.name, cells = pool.names[column], pool.column(column)
+        self.name, cells = pool.names[column], pool.array(column)
         self._spelling = partial(spelling, match_case=match_case)
         self._classes = Classes()
         self._ids_by_spelling: dict[str, int] = {}
-        labels = [None if is_blank(cell) else plain(cell) for cell in cells]
+        distinct, places = coded(cells)
         ways: dict[str, Counter[Hashable]] = defaultdict(Counter)
-        for label, count in Counter(labels).items():
-            if label is not None:
-                ways[self._spelling(label)][label] = count
+        for cell, count in zip(distinct, np.bincount(places).tolist(), strict=True):
+            if not is_blank(cell):
+                ways[self._spelling(cell)][plain(cell)] += count
         for i, (key, counts) in enumerate(ways.items()):
             self._classes.name(i, counts.most_common(1)[0][0])
             self._ids_by_spelling[key] = i
-        self._ids, self._n_true = self._ids_of(labels), len(ways)
-        if cells and not ways:
+        self._ids, self._n_true = self._ids_of(distinct)[places], len(ways)
+        if distinct and not ways:
             raise InputError(f"Column {self.name!r} is empty. Name the one that holds the labels.")
         if merged := [" = ".join(map(repr, x)) for x in ways.values() if len(x) > 1]:
             cure = "" if match_case else " If letter case matters, pass --match-case."
@@ -74,7 +75,8 @@ class Truth:
     def highest(self, scores: Floats) -> Any:
         """Return the class whose rows score highest on average, or None if none has a score."""
         is_known = (self._ids >= 0) & np.isfinite(scores)
-        means = {i: scores[is_known & (self._ids == i)].mean() for i in set(self._ids[is_known])}
+        known = np.unique(self._ids[is_known]).tolist()
+        means = {i: scores[is_known & (self._ids == i)].mean() for i in known}
         return self._classes.values[max(means, key=means.__getitem__)] if means else None
 
     @property
@@ -87,25 +89,27 @@ class Truth:
 
     def recall(self, result: Result, label: object) -> tuple[int, int]:
         """Count a class's members, and those of them that are labelled so."""
-        given = result.labels[self._is(label)].tolist()
-        return len(given), given.count(label)
+        given = result.labels[self._is(label)]
+        return len(given), int(np.count_nonzero(given == label))
 
     def _is(self, label: object) -> Mask:
         return np.asarray(self._ids == self._ids_by_spelling[self._spelling(label)])
 
     @cached_property
-    def _counts(self) -> Counter[int]:
-        return Counter(self._ids.tolist())
+    def _counts(self) -> Ints:
+        return np.bincount(self._ids[self._ids >= 0], minlength=self._classes.n_ids)
 
     def count_wrong(self, result: Result) -> int:
         """Count the delivered labels that differ from the truth."""
-        delivered = np.flatnonzero(result.source != "unsure")
-        ids = self._ids_of(result.labels[delivered].tolist())
-        return int(np.count_nonzero(self._ids[delivered] != ids))
+        distinct, places = coded(to_column(result.labels))
+        given = self._ids_of(distinct)[places]
+        return int(np.count_nonzero((given != CANNOT_TELL) & (given != self._ids)))
 
     def _ids_of(self, labels: list[Any]) -> Ints:
-        ids = {x: self._ids_by_spelling[self._spelling(x)] for x in set(labels) - {None}}
-        return np.array([ids.get(label, CANNOT_TELL) for label in labels], np.intp)
+        ids = (
+            CANNOT_TELL if is_blank(x) else self._ids_by_spelling[self._spelling(x)] for x in labels
+        )
+        return np.fromiter(ids, np.int32)
 
 
 class Scores:
@@ -131,8 +135,9 @@ class Scores:
 
 def commonest_first(pool: Pool, name: str) -> list[Any]:
     """Return a column's different cells, unless they are too many to be classes."""
-    counts = Counter(pool.column(find_column(pool.names, name)))
-    return [cell for cell, _ in counts.most_common()] if len(counts) <= MAX_CLASSES else []
+    distinct, places = coded(pool.array(find_column(pool.names, name)))
+    order = np.argsort(-np.bincount(places), kind="stable")
+    return [distinct[i] for i in order] if len(distinct) <= MAX_CLASSES else []
 
 
 def refuse_as_features(answering: list[str], names: list[str], use: Mapping[str, str]) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from askless import __version__
+from askless.cli.cluster import on_cluster
 from askless.cli.label import label
 from askless.cli.output import EXIT_BAD_INPUT, EXIT_INTERRUPTED, say, show_log
 from askless.cli.results import export, predict, report, status, verify
@@ -29,7 +30,7 @@ app = App(
 )
 _COMMANDS = (demo, label, ask, tell, status, export, report, verify, why, predict, simulate, stream)
 for place, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=place)  # type: ignore[call-overload]
+    app.command(on_cluster(command), sort_key=place)  # type: ignore[arg-type]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

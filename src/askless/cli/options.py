@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from askless.cli.cluster import Cluster
 from askless.cli.output import progress_bar
 from askless.data.reading import Reading
 from askless.errors import InputError, ProjectError
@@ -16,7 +17,7 @@ from askless.project import beside
 from askless.shares import parse_share
 
 if TYPE_CHECKING:
-    from askless.data.files import Sheet
+    from askless.data.sheet import Sheet
     from askless.labeler import Labeler
     from askless.log.premise import Exact
 
@@ -31,16 +32,30 @@ Project = Annotated[
 DataFile = Annotated[
     Path,
     Parameter(
-        help="CSV, TSV, xlsx, JSON, Parquet, RIS, plain text, or a folder of images or texts. "
-        "It is never changed."
+        help="CSV, TSV, xlsx, JSON, Parquet, RIS, plain text, or a folder of Parquet files, images "
+        "or texts. It is never changed."
     ),
 ]
 
 
 @Parameter(name="*", group="Reading the file")
 @dataclass(frozen=True, kw_only=True)
-class ReadingOptions(Reading):
+class FileOptions(Reading):
     """The options of every command that reads data. A project remembers them."""
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Cluster, Reading):
+    """How a file is read, which a project remembers, and by which workers, which it does not."""
+
+    def __post_init__(self) -> None:
+        Reading.__post_init__(self)
+        Cluster.__post_init__(self)
+
+    @property
+    def said(self) -> dict[str, Any]:
+        return {name: x for name, x in super().said.items() if not hasattr(Cluster, name)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,6 +239,7 @@ class Work:
     project: Path
     sheet: "Sheet"
     labeler: "Labeler"
+    cluster: Cluster = field(default_factory=Cluster)
 
 
 def read(file: Path, reading: Reading | None, project: Path | None = None) -> "Sheet":
@@ -231,9 +247,10 @@ def read(file: Path, reading: Reading | None, project: Path | None = None) -> "S
     from askless.data import files
     from askless.project.opening import remembered
 
-    reading = Reading(**reading.said) if reading else Reading()
+    said = Reading(**reading.said) if reading else Reading()
+    said = said.over(remembered(project)) if project else said
     with progress_bar("Reading the file"):
-        return files.read(file, reading.over(remembered(project)) if project else reading)
+        return files.read(file, said, by_partition=Cluster.among(reading).is_wanted)
 
 
 def own_project(file: Path) -> Path:
@@ -254,7 +271,7 @@ def start(file: Path, setup: Setup, reading: Reading | None, **arguments: Any) -
     """Open a file's project, making it if need be. A progress bar shows until the context ends."""
     project = setup.project or own_project(file)
     sheet = read(file, reading, project)
-    with _open(file, project, sheet, **arguments, **setup.arguments(sheet)) as work:
+    with _open(file, project, sheet, reading, **arguments, **setup.arguments(sheet)) as work:
         if setup.max_answers is not None:
             _limit(work.labeler, setup.max_answers)
         yield work
@@ -278,16 +295,18 @@ def resume(
     sheet = read(file, reading, project)
     if not project.exists():
         raise ProjectError(no_project(project))
-    with _open(file, project, sheet, **arguments) as work:
+    with _open(file, project, sheet, reading, **arguments) as work:
         yield work
 
 
-def destination(output: Path, file: Path, project: Path | None) -> Path:
+def destination(
+    output: Path, file: Path, project: Path | None, rows: "Sheet | None" = None
+) -> Path:
     """Return `output`, if a table can be written there without harm to the data or the project."""
     from askless.data import export
 
-    export.check_writable(output, {"the project": project or own_project(file)})
-    export.check_destination(output, source=file)
+    export.check_apart(output, {"the project": project or own_project(file)})
+    export.check_destination(output, source=file, rows=rows)
     return output
 
 
@@ -299,9 +318,14 @@ def no_project(project: Path) -> str:
 
 
 @contextmanager
-def _open(file: Path, project: Path, sheet: "Sheet", **arguments: Any) -> Iterator[Work]:
+def _open(
+    file: Path, project: Path, sheet: "Sheet", reading: Reading | None, **arguments: Any
+) -> Iterator[Work]:
     from askless.labeler import Labeler
 
+    cluster = Cluster.among(reading)
     with progress_bar("Preparing the rows") as on_progress:
-        labeler = Labeler(sheet, project=project, on_progress=on_progress, **arguments)
-        yield Work(file, project, sheet, labeler)
+        labeler = Labeler(
+            cluster.pool(sheet), project=project, on_progress=on_progress, **arguments
+        )
+        yield Work(file, project, sheet, labeler, cluster)

@@ -5,6 +5,7 @@ from json import dumps
 from pathlib import Path
 
 from askless.cli import measures, words
+from askless.cli.cluster import Cluster
 from askless.cli.options import (
     Json,
     Output,
@@ -44,7 +45,10 @@ def status(
 
     if not (path := project or own_project(file)).exists():
         facts = {"project": None, "rows": len(read(file, reading)), "answers": 0, "done": False}
-        print(dumps(facts)) if json else show(no_project(path))
+        if json:
+            print(dumps(facts))
+        else:
+            show(no_project(path))
         return
     with resume(file, project, reading) as work:
         work.labeler.prepare()
@@ -85,12 +89,13 @@ def export(
         The data file.
     output
         A .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .ris file. The default is NAME-labelled,
-        beside FILE and in its format.
+        beside FILE and in its format. For a folder of Parquet files, a name without a suffix gives
+        such a folder.
     """
-    from askless.data.files import named_after
+    from askless.data.files import export_name
 
     with resume(file, project, reading) as work:
-        output = output or named_after(file, "labelled")
+        output = output or export_name(file, "labelled", work.sheet)
         wrote, statement = write_export(work, output)
         if json:
             work.labeler.prepare()
@@ -106,8 +111,8 @@ def write_export(work: Work, output: Path | None = None) -> list[str]:
     from askless.job.result import write_result
     from askless.sheets import refuse_to_overwrite
 
-    output = output or files.named_after(work.file, "labelled")
-    refuse_to_overwrite(work.labeler, destination(output, work.file, work.project))
+    output = output or files.export_name(work.file, "labelled", work.sheet)
+    refuse_to_overwrite(work.labeler, destination(output, work.file, work.project, work.sheet))
     result = work.labeler.result()
     write_result(output, work.sheet, result)
     sources = {
@@ -152,17 +157,17 @@ def predict(
     from askless.data import export, files
     from askless.sheets import refuse_to_overwrite
 
-    rows = read(new, reading)
-    output = destination(output or files.named_after(new, "predicted"), file, project)
-    export.check_destination(output, source=new)
-    with resume(file, project, None) as work:
+    rows, cluster = read(new, reading), Cluster.among(reading)
+    output = destination(output or files.export_name(new, "predicted", rows), file, project, rows)
+    export.check_destination(output, source=new, rows=rows)
+    with resume(file, project, ReadingOptions(**cluster.chosen)) as work:
         refuse_to_overwrite(work.labeler, output)
         model = work.labeler.result().model
         try:
-            proba = model.predict_proba(rows)
+            proba = model.predict_proba(cluster.pool(rows))
         except InputError as error:
             raise InputError(f"{new.name} is not like {file.name}. {error}") from None
-        labels, source = model.classes_[proba.argmax(axis=1)], np.full(len(proba), "model")
+        labels, source = model.classes_[proba.argmax(axis=1)], np.full(len(proba), "model", object)
         export.write(output, rows, labels, source, proba.max(axis=1))
     is_taken = own_project(new) == work.project  # It is another sheet of the same workbook.
     elsewhere = ["--project", output.with_suffix(".askless")] if is_taken else []
@@ -210,7 +215,13 @@ def write_report(work: Work, output: Path | None = None) -> list[str]:
 
 
 def verify(
-    file: Path, export: Path | None = None, /, *, project: Project = None, json: Json = False
+    file: Path,
+    export: Path | None = None,
+    /,
+    *,
+    project: Project = None,
+    json: Json = False,
+    cluster: Cluster | None = None,
 ) -> None:
     """Check the certificate from the project's log alone, with no data and no model.
 
@@ -229,6 +240,9 @@ def verify(
         raise ProjectError(no_project(path))
     verdict = verify(path, export)
     facts, lines = ({}, []) if verdict.log is None else measures.in_full(verdict.log)
-    print(dumps(verdict.to_dict() | facts)) if json else show(*verdict.lines, *lines)
+    if json:
+        print(dumps(verdict.to_dict() | facts))
+    else:
+        show(*verdict.lines, *lines)
     if not verdict.ok:
         sys.exit(EXIT_BAD_INPUT)

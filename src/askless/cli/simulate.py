@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 from cyclopts import Parameter
 
 from askless.cli import measures, words
+from askless.cli.cluster import Cluster
 from askless.cli.options import Aids, DataFile, Learning, Output, Proving, ReadingOptions, read
 from askless.cli.output import EXIT_INTERRUPTED, progress_bar, say, show
 from askless.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from askless.data.files import Sheet
     from askless.data.pool import Pool
+    from askless.data.sheet import Sheet
     from askless.job.result import Result
     from askless.log.premise import Exact
     from askless.simulation import Scores, Truth
@@ -58,16 +59,18 @@ def simulate(
         A column of numbers that answers comparisons, and is never a feature. It implies --compare.
         For how sure --predictions are, the option is --scores.
     output
-        Write every row and its label here. The format follows the name.
+        Write every row and its label here. The format follows the name, as for `askless export`.
     """
     from askless.data import export
 
     aids = aids or Aids()
     if (exact := proving.settings(aids) if proving else None) is None:
         aids = _comparing(aids, score)
+    sheet = read(file, reading)
     if output is not None:
-        export.check_destination(output, source=file)
-    _run(read(file, reading), truth, output, trial or Trial(), aids, exact, score, match_case)
+        export.check_destination(output, source=file, rows=sheet)
+    pool = Cluster.among(reading).pool(sheet)
+    _run(sheet, pool, truth, output, trial or Trial(), aids, exact, score, match_case)
 
 
 def _comparing(aids: Aids, score: str | None) -> Aids:
@@ -97,24 +100,22 @@ def demo(*, output: Output = Path("askless-demo.csv"), trial: Trial | None = Non
     import pyarrow as pa
     from sklearn.datasets import load_digits
 
-    from askless.data import export, files
+    from askless.data import export
+    from askless.data.pool import load
+    from askless.data.sheet import Sheet
 
     if output is not None:
         export.check_destination(output)
     digits = load_digits()
     columns = dict(zip(digits.feature_names, digits.data.T.astype(int), strict=True))
     say("Labelling handwritten digits. Their known labels answer for the expert.")
-    _run(
-        files.Sheet(pa.table({**columns, "digit": digits.target})),
-        "digit",
-        output,
-        trial or Trial(),
-        Aids(),
-    )
+    sheet = Sheet(pa.table({**columns, "digit": digits.target}))
+    _run(sheet, load(sheet), "digit", output, trial or Trial(), Aids())
 
 
 def _run(
     sheet: "Sheet",
+    pool: "Pool",
     truth_column: str,
     output: Path | None,
     trial: Trial,
@@ -123,13 +124,13 @@ def _run(
     score_column: str | None = None,
     match_case: bool = False,
 ) -> None:
-    from askless import Labeler, finish
-    from askless.data.pool import load
     from askless.data.tables import find_column
     from askless.job.result import write_result
+    from askless.labeler import Labeler
+    from askless.runner import finish
     from askless.simulation import Scores, Truth, commonest_first, refuse_as_features
 
-    started, pool = time.perf_counter(), load(sheet)
+    started = time.perf_counter()
     truth = Truth(pool, truth_column, match_case=match_case)
     scores = None if score_column is None else Scores(pool, score_column, ties=exact is None)
     _refuse_truth(pool, truth, aids, None if exact else score_column)

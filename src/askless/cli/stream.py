@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from askless.cli import words
-from askless.cli.options import Learning, Output, ReadingOptions, Repeated
+from askless.cli.options import FileOptions, Learning, Output, Repeated
 from askless.cli.output import EXIT_INTERRUPTED, say, show
 from askless.data.reading import Reading
 from askless.errors import InputError
@@ -93,7 +93,7 @@ def stream(
     lenient: bool = False,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     start: Start | None = None,
-    reading: ReadingOptions | None = None,
+    reading: FileOptions | None = None,
 ) -> None:
     """Predict rows as they arrive, and say of each whether its label is worth asking for.
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from askless.cli import measures
+from askless.cli.cluster import Cluster
 from askless.cli.options import Work, own_project
 from askless.data.reading import Reading
 
@@ -38,13 +39,17 @@ def shell(*arguments: object) -> str:
 
 def options(reading: Reading | None) -> list[object]:
     said = reading.said if reading else {}
-    return [word for name, value in said.items() for word in (f"--{name}", value)]
+    return _flags(said | Cluster.among(reading).chosen)
+
+
+def _flags(options: dict[str, Any]) -> list[object]:
+    return [word for name, x in options.items() for word in (f"--{name.replace('_', '-')}", x)]
 
 
 def command(name: str, work: Work, *more: object) -> str:
     """Return a command on the same project, ready to paste."""
     elsewhere = [] if work.project == own_project(work.file) else ["--project", work.project]
-    return shell(name, work.file, *more, *elsewhere)
+    return shell(name, work.file, *more, *elsewhere, *_flags(work.cluster.chosen))
 
 
 def headway(progress: "Progress") -> list[str]:
@@ -111,7 +116,7 @@ def facts(work: Work) -> dict[str, Any]:
         "done": progress.phase == "done",
         "certified": progress.is_met,
         "phase": progress.phase,
-        "open": sum(record.label is None for record in labeler.history()),
+        "open": len(labeler.job().log.waiting),
         "max_error": progress.max_error,
         "confidence": progress.confidence,
         "bound": progress.bound,

@@ -1,5 +1,6 @@
 """Running work on Dask: on the active cluster, or else on Dask's default scheduler."""
 
+import asyncio
 import importlib.util
 import logging
 import pickle
@@ -11,7 +12,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ T = TypeVar("T")
 CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 30  # For workers to come back, when all have gone in the middle of a pass.
 _TASKS_PER_THREAD = 4  # With more than two, Dask queues tasks and gives each to an idle worker.
+_LEAST_MEMORY = "400MB"  # Python and its libraries take most of that.
 _LOOPBACK = "127.0.0.1"
 _NOTHING_LOST = "No answer is lost."
 _checked: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -182,15 +184,26 @@ def connect(address: str) -> Iterator[Any]:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError, TypeError) as error:
+        # A client would wait for ever on a port that is open but silent.
+        asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
+        client = Client(address)
+    except Exception as error:  # Whatever else listens there may answer anything.
+        cause = str(error) or f"nothing came in {CONNECT_SECONDS} seconds"
         raise ClusterError(
-            f"No Dask scheduler answers at {address!r} ({error}). Give the address that `dask "
+            f"No Dask scheduler answers at {address!r} ({cause}). Give the address that `dask "
             "scheduler` prints, like tcp://127.0.0.1:8786, or start a local cluster with --workers."
         ) from None
     with client:
         _check(client)
         yield client
+
+
+async def _greet(address: str) -> None:
+    from distributed import Security, rpc
+
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as node:
+        if (kind := (await node.identity())["type"]) != "Scheduler":
+            raise ValueError(f"that is a {kind.lower()}")
 
 
 @contextmanager
@@ -200,12 +213,14 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
     import dask
     from distributed import Client, LocalCluster, WorkerPlugin
 
-    class WithoutHttp(WorkerPlugin):
+    class WithoutHttp(WorkerPlugin):  # type: ignore[misc]
         """Dask opens an HTTP port on every node, dashboard or not, and has no setting for it."""
 
         def setup(self, worker: Any) -> None:
             worker.http_server.stop()
 
+    if memory is not None:
+        _check_memory(memory)
     settings = {
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
@@ -227,3 +242,12 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
         client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_server.stop())
         client.register_plugin(WithoutHttp())
         yield client
+
+
+def _check_memory(memory: str) -> None:
+    from dask.utils import parse_bytes
+
+    with suppress(ValueError):
+        if parse_bytes(memory) >= parse_bytes(_LEAST_MEMORY):
+            return
+    raise InputError(f"--worker-memory is {memory!r}. Give {_LEAST_MEMORY} or more, like 2GB.")

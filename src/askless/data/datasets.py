@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -38,10 +37,11 @@ def among(names: Sequence[str]) -> list[str]:
     return sorted((name for name in finished if name.lower().endswith(_SUFFIXES)), key=natural)
 
 
-def read(folder: Path, names: Sequence[str]) -> Sheet:
-    """Open these files of a folder, reading nothing but their footers."""
+def read(path: Path, names: Sequence[str] = ()) -> Sheet:
+    """Open one file, or these files of a folder, reading nothing but their footers."""
     cluster.require_dask("Reading Parquet by partition")
-    if (folder / "_delta_log").exists():
+    folder, names = (path, names) if names else (path.parent, [path.name])
+    if (path / "_delta_log").exists():
         raise InputError(
             f"{folder.name} is a Delta table, whose files also hold rows that were deleted. "
             "Save its current rows as plain Parquet."
@@ -54,8 +54,9 @@ def read(folder: Path, names: Sequence[str]) -> Sheet:
     filled = filled or {names[0]: files[0]}
     schema = common_schema({name: file.whole_schema() for name, file in filled.items()})
     pieces = [_RowGroups(file, run, schema) for file in filled.values() for run in file.runs()]
-    partitions = Partitions(schema, pieces, [sum(piece.sizes.values()) for piece in pieces])
-    limits.check_partitioned(folder.name, len(partitions))
+    sizes = [sum(piece.sizes.values()) for piece in pieces]
+    limits.check_partitioned(path.name, sum(sizes))
+    partitions = Partitions(schema, pieces, sizes, path.absolute())
     roles = dict.fromkeys(filter(_UNNAMED_INDEX.fullmatch, schema.names), "identifier")
     return Sheet(schema.empty_table(), partitions=partitions, roles=roles)
 

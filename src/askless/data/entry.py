@@ -7,8 +7,6 @@ from askless.data import files
 from askless.data.reading import Reading
 from askless.data.sheet import Sheet
 
-__all__ = ["Sheet", "read"]
-
 
 def read(
     path: str | os.PathLike[str],

@@ -71,16 +71,30 @@ def named_after(path: Path, ending: str) -> Path:
     return path.with_name(f"{stem}-{ending}{suffix}")
 
 
+def export_name(path: Path, ending: str, rows: Sheet) -> Path:
+    """Like `named_after`, but a folder of Parquet files gives a folder."""
+    if rows.partitions is None or not path.is_dir():
+        return named_after(path, ending)
+    path = with_name(path)
+    return path.with_name(f"{path.name.removesuffix('.parquet').replace('.', '-')}-{ending}")
+
+
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read(path: Path, reading: Reading | None = None) -> Sheet:
+def read(path: Path, reading: Reading | None = None, *, by_partition: bool = False) -> Sheet:
+    """Read a file or a folder. One Parquet file may be left on disk, as a folder of them is."""
     if not path.exists():
         raise InputError(f"There is no file {str(path)!r}. Check its name and folder.")
     reading = reading or Reading()
     try:
-        sheet = _read_folder(path, reading) if path.is_dir() else _read_file(path, reading)
+        if path.is_dir():
+            sheet = _read_folder(path, reading)
+        elif format_of(path) == ("parquet", False) and path.stat().st_size:
+            sheet = datasets.read(path) if by_partition else parquet.parse(path, path.name)
+        else:
+            sheet = _read_file(path, reading)
     except PermissionError:
         raise InputError(f"You may not read {str(path)!r}. Change its permissions.") from None
     except MemoryError:
@@ -117,7 +131,7 @@ def _read_file(path: Path, reading: Reading) -> Sheet:
     if not content or content.isspace():
         raise InputError(f"{name} is empty. It needs a header and at least two rows.")
     if form == "parquet":
-        return parquet.parse(content, name)
+        return parquet.parse(pa.py_buffer(content), name)
     if form == "xlsx":
         return workbooks.parse(content, name, reading)
     content = as_utf8(content, name, reading)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from askless.data.tables import cell_text
 
 # Text that looks escaped is escaped again, so that unescaping always gives back what there was.
+MAY_BE_FORMULA = r"^'*[=+\-@\t\r]"
 _FORMULA = re.compile(r"'*([=+\-@\t\r].+)", re.DOTALL)
 _NUMBER = re.compile(r"[+-][$€£¥]?[\d.,][\d.,\xa0\u202f ]*([eE][+-]?\d+)?[%$€£¥]?")
 

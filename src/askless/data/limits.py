@@ -17,7 +17,14 @@ MAX_BYTES = 2_000_000_000
 CHUNK = 1_000_000
 _MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
 _LF, _CR, _QUOTE = b'\n\r"'
+_SPLIT = "Split it, label one part, and start the next with --from."
 _MARGIN = 100  # Lines for titles, the header and the like.
+
+
+class TooLargeError(InputError):
+    """There is more than askless holds in memory. `cause` is the message without its cure."""
+
+    cause: str
 
 
 def check_shape(name: str, n_rows: int, n_columns: int) -> None:
@@ -30,7 +37,7 @@ def check_shape(name: str, n_rows: int, n_columns: int) -> None:
 
 def check_partitioned(name: str, n_rows: int) -> None:
     if n_rows > MAX_PARTITIONED_ROWS:
-        raise _over(name, f"{MAX_PARTITIONED_ROWS:,} rows in one job")
+        raise _over(name, f"{MAX_PARTITIONED_ROWS:,} rows in one job", _SPLIT)
 
 
 def check_cells(name: str, n_cells: int, limit: int = MAX_CELLS) -> None:
@@ -88,5 +95,8 @@ def _chunks(file: IO[bytes]) -> Iterator[np.ndarray]:
 
 
 def _over(name: str, limit: str, cure: str = "") -> InputError:
-    cure = cure or "Split it, label one part, and start the next with --from."
-    return InputError(f"{name} is over askless's limit of {limit}. {cure}")
+    cure = cure or f"{_SPLIT} Or save it as a folder of Parquet files, to be read by partition."
+    cause = f"{name} is over askless's limit of {limit}."
+    error = TooLargeError(f"{cause} {cure}")
+    error.cause = cause
+    return error

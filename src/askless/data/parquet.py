@@ -1,5 +1,7 @@
 """Reading Parquet, which can hold far more than its size suggests."""
 
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -7,10 +9,22 @@ import pyarrow.parquet as pq
 from askless.data import limits
 from askless.data.sheet import Sheet
 from askless.data.tables import is_text
+from askless.errors import InputError
 
 
-def parse(content: bytes, name: str) -> Sheet:
-    file = pq.ParquetFile(pa.BufferReader(content))
+def parse(source: Path | pa.Buffer, name: str) -> Sheet:
+    with pq.ParquetFile(source, pre_buffer=False) as file:
+        try:
+            _check(file, source, name)
+        except limits.TooLargeError as error:
+            raise InputError(
+                f"{error.cause} To read it by partition, add --workers N, or put it in a folder by "
+                "itself and name that. Both need: pip install 'askless[dask]'"
+            ) from None
+        return Sheet(file.read())
+
+
+def _check(file: pq.ParquetFile, source: Path | pa.Buffer, name: str) -> None:
     schema, facts = file.schema_arrow, file.metadata
     limits.check_shape(name, facts.num_rows, len(schema))
     groups = map(facts.row_group, range(facts.num_row_groups))
@@ -21,8 +35,8 @@ def parse(content: bytes, name: str) -> Sheet:
     # A long text that is stored once may stand in every row.
     uncoded = {part.path_in_schema for part in parts if "DELTA" in "".join(part.encodings)}
     texts = [field.name for field in schema if is_text(field) and field.name not in uncoded]
-    coded = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(texts)
+    with pq.ParquetFile(source, metadata=facts, read_dictionary=texts) as again:
+        coded = again.read(texts)
     chunks = (chunk for x in coded.columns if pa.types.is_dictionary(x.type) for chunk in x.chunks)
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in chunks)
     limits.check_size(name, sum(pc.sum(x, min_count=0).as_py() for x in lengths))
-    return Sheet(file.read())

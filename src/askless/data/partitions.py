@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -38,27 +39,33 @@ class Held:
     """A piece that is in memory."""
 
     def __init__(self, table: pa.Table) -> None:
-        self._table = table
+        self.table = table
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arrow would pickle all of the table that this one is a slice of.
-        return Held, (self.pick(np.arange(len(self._table))),)
+        return Held, (self.pick(np.arange(len(self.table))),)
 
     def parts(self, n_rows: int) -> Iterator[pa.Table]:
-        return (self._table.slice(start, n_rows) for start in range(0, len(self._table), n_rows))
+        return (self.table.slice(start, n_rows) for start in range(0, len(self.table), n_rows))
 
     def pick(self, rows: Ints) -> pa.Table:
-        return self._table.take(rows)
+        return self.table.take(rows)
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self._table.column(name)
+        return self.table.column(name)
 
 
 class Partitions:
     """Pieces of known sizes and one schema. Each is a `Piece`, or a Dask task that gives one."""
 
-    def __init__(self, schema: pa.Schema, pieces: Sequence[Any], sizes: Sequence[int]) -> None:
-        self.schema, self._pieces = schema, pieces
+    def __init__(
+        self,
+        schema: pa.Schema,
+        pieces: Sequence[Any],
+        sizes: Sequence[int],
+        path: Path | None = None,
+    ) -> None:
+        self.schema, self._pieces, self.path = schema, pieces, path
         self.starts = np.cumsum([0, *sizes])
         self.shape = int(self.starts[-1]), len(schema)
         self._held: deque[tuple[Ints, pa.Table]] = deque(maxlen=_HELD_TAKES)
@@ -82,6 +89,12 @@ class Partitions:
         """Yield `work(part, start)` for each run of at most `n_rows` rows, in order."""
         for results in self.each(partial(_by_parts, work, n_rows), self.starts.tolist()):
             yield from results
+
+    def stream(self, n_rows: int) -> Iterator[pa.Table]:
+        """Bring all the rows here in order, at most so many at a time."""
+        is_lazy = any(map(_is_lazy, self._pieces))
+        for piece in self.each(lambda piece: piece) if is_lazy else self._pieces:
+            yield from piece.parts(n_rows)
 
     def column(self, i: int) -> pa.ChunkedArray:
         """Bring one whole column here."""
@@ -132,10 +145,14 @@ class Partitions:
         found = zip(self._pieces, by_piece, self.starts, strict=False)
         calls = [(piece, rows - start) for piece, rows, start in found if len(rows)]
         # A question must not wait in line behind a pass.
-        if len(calls) == 1 and not hasattr(calls[0][0], "dask"):
+        if len(calls) == 1 and not _is_lazy(calls[0][0]):
             return _pick(*calls[0])
         tables = list(cluster.run(_pick, calls)) if calls else [self.schema.empty_table()]
         return pa.concat_tables(tables).combine_chunks()
+
+
+def _is_lazy(piece: Any) -> bool:
+    return hasattr(piece, "dask")
 
 
 def _pick(piece: Piece, rows: Ints) -> pa.Table:
@@ -173,7 +190,14 @@ def common_schema(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
                 f"A column of {name} is of another type than in {first} ({error}). "
                 "Give it one type throughout."
             ) from None
-    return common
+    return pa.schema(map(_with_room, common), common.metadata)
+
+
+def _with_room(field: pa.Field) -> pa.Field:
+    """Pieces have categories of their own, which together may be too many for a narrow code."""
+    if not pa.types.is_dictionary(kind := field.type):
+        return field
+    return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
 
 
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:

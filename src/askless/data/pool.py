@@ -92,7 +92,7 @@ class Pool:
 
     def take(self, rows: Ints) -> "Pool":
         """Return these rows, in this order."""
-        if np.array_equal(rows, np.arange(len(self))):
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         is_table = isinstance(self.cells, pa.Table)
         return replace(self, cells=self.cells.take(rows) if is_table else self.cells[rows])

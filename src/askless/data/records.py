@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 from askless.data import limits
 from askless.data.dialect import unfenced
 from askless.data.sheet import Sheet
-from askless.data.tables import ABSENT, TEXT_COLUMN, from_records, keys_of, with_distinct_names
+from askless.data.tables import ABSENT, TEXT_COLUMN, from_records, keys_of
 from askless.errors import InputError
 from askless.log.classes import is_blank
 
@@ -87,28 +87,15 @@ def _turned(value: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     return [{name: cells.get(key) for name, cells in value.items()} for key in keys]
 
 
-def write(sheet: Sheet, file: IO[bytes], *, as_array: bool) -> None:
-    names = with_distinct_names(sheet.table).column_names
-    objects = (_dumped(dict(zip(names, row, strict=True))) for row in sheet.rows(as_json=True))
-    for piece in _as_array(objects) if as_array else (f"{line}\n" for line in objects):
-        file.write(piece.encode())
-
-
-def _as_array(objects: Iterator[str]) -> Iterator[str]:
-    yield "["
-    yield from (f"{',' if i else ''}\n{line}" for i, line in enumerate(objects))
-    yield "\n]\n"
-
-
 _plainly = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def _dumped(value: Any) -> str:
+def dumped(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{_plainly(str(k))}: {_dumped(v)}" for k, v in value.items() if v is not ABSENT)
+        pairs = (f"{_plainly(str(k))}: {dumped(v)}" for k, v in value.items() if v is not ABSENT)
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
-        return f"[{', '.join(map(_dumped, value))}]"
+        return f"[{', '.join(map(dumped, value))}]"
     if isinstance(value, _Spelled):
         return repr(value)
     return "null" if isinstance(value, float) and is_blank(value) else _plainly(value)

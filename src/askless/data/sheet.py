@@ -84,8 +84,8 @@ class Sheet:
             styles=lambda: {(to[i], d): x for (i, d), x in self.styles().items() if i in to},
         )
 
-    def rows(self, *, as_json: bool = False) -> Iterator[tuple[Any, ...]]:
-        """Yield each row's cells as Python values, as they were in the file."""
+    def batches(self, *, as_json: bool = False) -> Iterator[list[Any]]:
+        """Yield the columns of some rows at a time, as Arrow's or, as the file had them, lists."""
         table, originals = self.table, self.originals()
         if not as_json:  # Nested values are written as the text by which projects know them.
             originals = {
@@ -93,14 +93,21 @@ class Sheet:
                 for i, cells in originals.items()
                 if not pa.types.is_nested(table.field(i).type)
             }
-        step = 1 + BATCH_CELLS // table.num_columns
+        n_cells = max(len(table) * table.num_columns, table.nbytes // 8, 1)  # Some are long.
+        step = 1 + len(table) * BATCH_CELLS // n_cells
         for start in range(0, len(table), step):
             part = slice(start, start + step)
-            columns = (
-                originals[i][part] if i in originals else cells[part].to_pylist()
+            yield [
+                list(originals[i][part]) if i in originals else cells[part]
                 for i, cells in enumerate(table.columns)
+            ]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Yield each row's cells as Python values, as they were in the file."""
+        for columns in self.batches():
+            yield from zip(
+                *(x if isinstance(x, list) else x.to_pylist() for x in columns), strict=True
             )
-            yield from zip(*columns, strict=True)
 
     def __len__(self) -> int:
         return len(self.table if self.partitions is None else self.partitions)

@@ -40,6 +40,14 @@ class _InFull(float):
         return repr(self)
 
 
+def check_shape(n_rows: int, n_columns: int) -> None:
+    if n_rows > _MAX_ROWS or n_columns > _MAX_COLUMNS:
+        raise InputError(
+            f"xlsx holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
+            "Write a .csv or .parquet file instead."
+        )
+
+
 def write(sheet: Sheet, file: IO[bytes]) -> None:
     with _workbook(sheet, file) as (book, worksheet):
         if not _fill(book, worksheet, sheet, {}):
@@ -74,11 +82,7 @@ def write_form(
 
 @contextmanager
 def _workbook(sheet: Sheet, file: IO[bytes]) -> Iterator[tuple[Any, Any]]:
-    if len(sheet) > _MAX_ROWS or sheet.table.num_columns > _MAX_COLUMNS:
-        raise InputError(
-            f"xlsx holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
-            "Write a .csv or .parquet file instead."
-        )
+    check_shape(len(sheet), sheet.table.num_columns)
     title = _TITLE.fullmatch(sheet.reading.sheet or "")
     packed = io.BytesIO()  # A zip file that fails half-way complains again when it is collected.
     try:

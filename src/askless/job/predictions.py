@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from askless.arrays import Floats, Ints
 from askless.data.pool import Pool
@@ -98,27 +99,38 @@ def read(pool: Pool, predictions: Any, scores: Any, declared: list[Any]) -> Pred
         if scores is not None:
             raise InputError("Scores say how sure predictions are. Give the predictions as well.")
         return None
-    coded = _labels(pool, predictions).dictionary_encode()
-    distinct = coded.dictionary.to_pylist()
+    distinct, places = coded(_labels(pool, predictions))
     kept = [i for i, value in enumerate(distinct) if not is_blank(value)]
     if not 0 < len(kept) <= MAX_CLASSES:
         raise InputError(
             f"The predictions hold {len(kept):,} different labels, and there must be from 1 to "
             f"{MAX_CLASSES:,}. Check that they are classes, not scores or free text."
         )
-    code_of = np.full(len(distinct) + 1, -1)
+    code_of = np.full(len(distinct), -1, np.int32)
     code_of[kept] = range(len(kept))
-    codes = code_of[coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
+    codes = code_of[places]
     ranks = np.zeros(len(pool), np.uint8) if numbers is None else levels(numbers)
     values = [plain(distinct[i]) for i in kept]
     return Predictions(values, codes, ranks, isinstance(predictions, str))
 
 
-def _labels(pool: Pool, predictions: Any) -> pa.Array:
+def coded(labels: pa.Array | pa.ChunkedArray) -> tuple[list[Any], Ints]:
+    """Return the different cells in the order met, and each row's place among them."""
+    if pa.types.is_dictionary(labels.type):
+        labels = labels.cast(labels.type.value_type)
+    if pa.types.is_nested(labels.type):
+        raise InputError(
+            "A label is one string, number or boolean, but these are lists or records."
+        )
+    if pa.types.is_null(labels.type):
+        labels = labels.cast(pa.string())
+    distinct = labels.unique()
+    return distinct.to_pylist(), pc.index_in(labels, distinct).to_numpy()
+
+
+def _labels(pool: Pool, predictions: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(predictions, str):
-        column = find_column(pool.names, predictions)
-        is_table = isinstance(pool.cells, pa.Table)
-        return pool.cells[column].combine_chunks() if is_table else to_column(pool.column(column))
+        return pool.array(find_column(pool.names, predictions))
     if isinstance(predictions, Mapping) or not isinstance(predictions, Iterable):
         raise InputError("predictions must hold one label a row, or be the name of a column.")
     values = np.asarray(predictions) if hasattr(predictions, "__array__") else list(predictions)
@@ -131,9 +143,7 @@ def _labels(pool: Pool, predictions: Any) -> pa.Array:
 def _numbers(pool: Pool, scores: Any) -> Floats:
     if isinstance(scores, str):
         column = find_column(pool.names, scores)
-        is_table = isinstance(pool.cells, pa.Table)
-        found = pool.numbers(column) if is_table else np.array(pool.column(column), float)
-        if found is None:
+        if (found := pool.numbers(column)) is None:
             raise InputError(
                 f"Column {pool.names[column]!r} holds no scores. Give numbers, higher where surer."
             )

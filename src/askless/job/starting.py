@@ -11,7 +11,7 @@ import numpy as np
 from askless.arrays import Ints
 from askless.data import images
 from askless.data.cache import Cache
-from askless.data.columns import FEATURE_ROLES, Role
+from askless.data.columns import FEATURE_ROLES, Role, with_styles
 from askless.data.pool import Pool, load
 from askless.errors import InputError
 from askless.job import options, predictions
@@ -37,6 +37,8 @@ _BY_POSITION = (
     "With nothing but predictions, a project knows its rows only by position, and these {}. Pass "
     "them in the same order as before, or start another project, with data that tells rows apart."
 )
+_EXACT = "Exact mode needs every row at once. Leave it out"
+_IMAGES = "The column {!r} names images, whose files askless checks itself. Ignore it"
 
 
 class Start:
@@ -60,6 +62,8 @@ class Start:
         is_file = isinstance(data, str | os.PathLike)
         self.pool = load(data, remembered(self._path) if self._path and is_file else None)
         options.require_rows(self.pool)
+        if terms.exact is not None:
+            _require_memory(self.pool, _EXACT)
         self._known = options.known_labels(answers, self.pool)
         self._predictions = predictions.read(self.pool, predicted, scores, terms.classes)
         labelled, predicted, scores = (
@@ -74,7 +78,8 @@ class Start:
         if self._path is None:
             if taught_by is not None:
                 raise InputError("taught_by needs a project to teach. Pass project=PATH as well.")
-            return self.pool, open_in_memory(self.pool, self._choices, seed), Cache()
+            opened = open_in_memory(self.pool, self._choices, seed)
+            return with_styles(self.pool, opened.columns), opened, Cache()
         if (stored := last_pool(self._path)) is None and taught_by is None:
             self._state(Log(len(self.pool), seed), self._predictions, np.arange(len(self.pool)))
         elif stored and self._is_by_position and (n := len(stored.row_hashes)) != len(self.pool):
@@ -83,12 +88,17 @@ class Start:
         if (cells := images.with_checksums(pool.cells, pool.folder, cache)) is not pool.cells:
             pool = replace(pool, cells=cells)
         teacher = Path(taught_by).expanduser() if taught_by else None
-        return pool, open_project(self._path, pool, self._choices, seed, teacher), cache
+        opened = open_project(self._path, pool, self._choices, seed, teacher)
+        return with_styles(pool, opened.columns), opened, cache
 
     def begin(self, opened: Opened, questions: Questions, prover: Prover) -> None:
         """Write to the log whatever is new. If nothing is, the project may be read-only."""
         journal, choices, terms = opened.journal, opened.choices, self._terms
+        for i in opened.columns.having(Role.IMAGE):
+            _require_memory(self.pool, _IMAGES.format(opened.columns.names[i]))
         with journal.reading() as log:
+            if log.is_exact:
+                _require_memory(self.pool, _EXACT)
             if log.n_answered and self._has_moved_alike_rows(opened):
                 raise InputError(_BY_POSITION.format("are in another order"))
             is_outdated = log.assumed is not None and log.assumed.columns != prover.columns
@@ -138,6 +148,14 @@ class Start:
                 spelled = Catalogue(opened.journal).spelled(label)
                 label = label if spelled is None else spelled
             sign(log, place, id_for(log, label), "", "given")
+
+
+def _require_memory(pool: Pool, need: str) -> None:
+    if not pool.is_in_memory:
+        raise InputError(
+            f"These rows are read by partition. {need}, or pass one file or a frame in memory, "
+            "without --workers or --scheduler."
+        )
 
 
 def _require_features(opened: Opened) -> None:
