@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -135,8 +136,9 @@ def test_bad_input_gets_a_message_and_changes_nothing(options, message):
     assert snapshot() == before
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+def python(*arguments, **environment):
+    command, environment = [sys.executable, *arguments], {**os.environ, **environment}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
 @pytest.mark.parametrize("command", [[], ["label"]])
@@ -148,12 +150,11 @@ def test_help_imports_no_numerical_library(command):
     assert not imported & {"numpy", "scipy", "sklearn", "pyarrow", "pandas", "onnxruntime"}
 
 
-@pytest.mark.encoder
-def test_without_the_encoder_it_says_so_once_and_goes_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+def test_without_the_encoder_it_says_so_once_and_goes_on(tmp_path):
+    # In a process of its own, as the encoder is looked for once.
+    command = ["-m", "askless", "simulate", "tickets.csv", "--truth", "label", "--json"]
 
-    _, out, err = run("simulate tickets.csv --truth label --json")
+    ended = python(*command, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
 
-    assert err.count("could not be loaded") == 1
-    assert json.loads(out)["certified"]
+    assert ended.stderr.count("could not be loaded") == 1
+    assert json.loads(ended.stdout)["certified"]
