@@ -85,11 +85,12 @@ def test_every_way_of_reading_gives_the_tables_rows(kind, rng):
 
 
 def test_rows_that_were_taken_are_not_read_again():
-    pool = load(save([TABLE]))
+    pool = load(save([TABLE[:250], TABLE[250:]]))
     pool.take(np.array([9, 200, 4]))
     Path("rows/part.0.parquet").unlink()
 
     assert pool.values(200)["n"] == 200
+    assert pool.take(np.array([260, 9, 4])).column(0) == [260, 9, 4]
     with pytest.raises(InputError, match="cannot be read"):
         pool.values(201)
 

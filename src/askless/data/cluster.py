@@ -56,7 +56,7 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
     parcel = dask.delayed(_Parcel)(cloudpickle.dumps(work))
     if (client := _active_client()) is not None:
         _check(client)
-        with _explained():
+        with _explained(), _however_large():
             parcel = client.persist(parcel)
     tasks = (
         dask.delayed(_apply)(parcel, *call, dask_key_name=(name, i)) for i, call in enumerate(calls)
@@ -102,7 +102,8 @@ def _on_cluster(client: Any, tasks: Iterator[Any]) -> Iterator[Any]:
     while True:
         with _explained():
             if len(pending) <= size and (wave := list(islice(tasks, size))):
-                pending.extend(client.compute(wave, retries=1))
+                with _however_large():
+                    pending.extend(client.compute(wave, retries=1))
             if not pending:
                 return
             result = _awaited(client, pending.popleft())
@@ -129,16 +130,21 @@ def _awaited(client: Any, future: Any) -> Any:
 
 
 @contextmanager
+def _however_large() -> Iterator[None]:
+    """Dask would have large data scattered, but then it is lost with the worker that holds it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+@contextmanager
 def _explained() -> Iterator[None]:
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
     try:
-        with warnings.catch_warnings():
-            # What is scattered instead could not be had again when its worker dies.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            yield
+        yield
     except KilledWorker:
         raise ClusterError(
             "Workers died again and again on the same rows, most likely for lack of memory. Give "

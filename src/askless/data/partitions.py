@@ -1,7 +1,5 @@
 """A table that is never whole in one place: it is read piece by piece, wherever Dask runs."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
@@ -19,7 +17,7 @@ from askless.errors import InputError
 T = TypeVar("T")
 
 PIECE_ROWS = 65_536
-_HELD_TAKES, _HELD_BYTES, _HELD_ROWS = 16, 200_000_000, 1_024
+_HELD_TAKES, _HELD_BYTES, _HELD_ROWS = 64, 200_000_000, 1_024
 _SAMPLED_PIECES, _SAMPLED_ROWS = 4, 250
 
 
@@ -68,8 +66,7 @@ class Partitions:
         self.schema, self._pieces, self.path = schema, pieces, path
         self.starts = np.cumsum([0, *sizes])
         self.shape = int(self.starts[-1]), len(schema)
-        self._held: deque[tuple[Ints, pa.Table]] = deque(maxlen=_HELD_TAKES)
-        self._lock = threading.Lock()
+        self._held: list[tuple[Ints, pa.Table]] = []
         self.row = lru_cache(_HELD_ROWS)(self._row)
 
     @classmethod
@@ -105,13 +102,14 @@ class Partitions:
     def take(self, rows: Ints) -> pa.Table:
         """Bring these rows here in one pass, and hold on to them, as they will be asked about."""
         wanted, places = np.unique(np.asarray(rows, np.intp), return_inverse=True)
-        if found := self._recall(wanted):
-            return found[0].take(found[1][places])
-        table = self._fetch(wanted)
-        with self._lock:
-            self._held.appendleft((wanted, table))
-            while sum(held.get_total_buffer_size() for _, held in self._held) > _HELD_BYTES:
-                self._held.pop()
+        found, missing = self._recall(wanted)
+        if len(missing) or not found:
+            found.append((missing, self._fetch(missing)))
+        table = pa.concat_tables(cells for _, cells in found)
+        if len(found) > 1:
+            table = table.take(np.argsort(np.concatenate([known for known, _ in found])))
+        if len(missing):
+            self._hold(wanted, table)
         return table if np.array_equal(wanted, rows) else table.take(places)
 
     def texts(self) -> pa.Table:
@@ -123,20 +121,24 @@ class Partitions:
         return self._fetch(rows[rows < len(self)]).select(columns)
 
     def _row(self, row: int) -> pa.Table:
-        wanted = np.array([row])
-        found = self._recall(wanted)
-        return found[0].take(found[1]) if found else self._fetch(wanted)
+        found, missing = self._recall(np.array([row]))
+        return found[0][1] if found else self._fetch(missing)
 
-    def _recall(self, wanted: Ints) -> tuple[pa.Table, Ints] | None:
-        """Find a table that was taken before and has all these rows, and their places in it."""
-        with self._lock:
-            for i, (rows, table) in enumerate(self._held):
-                places = np.searchsorted(rows, wanted)
-                if (places < len(rows)).all() and np.array_equal(rows[places], wanted):
-                    del self._held[i]
-                    self._held.appendleft((rows, table))
-                    return table, places
-        return None
+    def _recall(self, wanted: Ints) -> tuple[list[tuple[Ints, pa.Table]], Ints]:
+        """Return those of the rows that are held, with their cells, and the others."""
+        found = []
+        for rows, table in self._held:
+            places = np.searchsorted(rows, wanted).clip(max=len(rows) - 1)
+            if (is_held := rows[places] == wanted).any():
+                found.append((wanted[is_held], table.take(places[is_held])))
+                wanted = wanted[~is_held]
+        return found, wanted
+
+    def _hold(self, rows: Ints, table: pa.Table) -> None:
+        """Keep the latest takes that fit, but none that this one repeats."""
+        held = [(rows, table), *(x for x in self._held if not np.isin(x[0], rows).all())]
+        sizes = np.cumsum([cells.get_total_buffer_size() for _, cells in held[:_HELD_TAKES]])
+        self._held = held[: np.searchsorted(sizes, _HELD_BYTES)]  # A new list, for other threads.
 
     def _fetch(self, wanted: Ints) -> pa.Table:
         if len(wanted) and not 0 <= wanted[0] <= wanted[-1] < len(self):
