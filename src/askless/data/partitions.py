@@ -1,10 +1,9 @@
 """A table that is never whole in one place: it is read piece by piece, wherever Dask runs."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -18,7 +17,7 @@ from askless.errors import InputError
 T = TypeVar("T")
 
 PIECE_ROWS = 65_536
-_HELD_TAKES, _HELD_BYTES, _HELD_ROWS = 16, 200_000_000, 1_024
+_HELD_TAKES, _HELD_BYTES, _HELD_ROWS = 64, 200_000_000, 1_024
 _SAMPLED_PIECES, _SAMPLED_ROWS = 4, 250
 
 
@@ -38,31 +37,36 @@ class Held:
     """A piece that is in memory."""
 
     def __init__(self, table: pa.Table) -> None:
-        self._table = table
+        self.table = table
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arrow would pickle all of the table that this one is a slice of.
-        return Held, (self.pick(np.arange(len(self._table))),)
+        return Held, (self.pick(np.arange(len(self.table))),)
 
     def parts(self, n_rows: int) -> Iterator[pa.Table]:
-        return (self._table.slice(start, n_rows) for start in range(0, len(self._table), n_rows))
+        return (self.table.slice(start, n_rows) for start in range(0, len(self.table), n_rows))
 
     def pick(self, rows: Ints) -> pa.Table:
-        return self._table.take(rows)
+        return self.table.take(rows)
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self._table.column(name)
+        return self.table.column(name)
 
 
 class Partitions:
     """Pieces of known sizes and one schema. Each is a `Piece`, or a Dask task that gives one."""
 
-    def __init__(self, schema: pa.Schema, pieces: Sequence[Any], sizes: Sequence[int]) -> None:
-        self.schema, self._pieces = schema, pieces
+    def __init__(
+        self,
+        schema: pa.Schema,
+        pieces: Sequence[Any],
+        sizes: Sequence[int],
+        path: Path | None = None,
+    ) -> None:
+        self.schema, self._pieces, self.path = schema, pieces, path
         self.starts = np.cumsum([0, *sizes])
         self.shape = int(self.starts[-1]), len(schema)
-        self._held: deque[tuple[Ints, pa.Table]] = deque(maxlen=_HELD_TAKES)
-        self._lock = threading.Lock()
+        self._held: list[tuple[Ints, pa.Table]] = []
         self.row = lru_cache(_HELD_ROWS)(self._row)
 
     @classmethod
@@ -83,6 +87,12 @@ class Partitions:
         for results in self.each(partial(_by_parts, work, n_rows), self.starts.tolist()):
             yield from results
 
+    def stream(self, n_rows: int) -> Iterator[pa.Table]:
+        """Bring all the rows here in order, at most so many at a time."""
+        is_lazy = any(map(_is_lazy, self._pieces))
+        for piece in self.each(lambda piece: piece) if is_lazy else self._pieces:
+            yield from piece.parts(n_rows)
+
     def column(self, i: int) -> pa.ChunkedArray:
         """Bring one whole column here."""
         field = self.schema.field(i)
@@ -92,13 +102,14 @@ class Partitions:
     def take(self, rows: Ints) -> pa.Table:
         """Bring these rows here in one pass, and hold on to them, as they will be asked about."""
         wanted, places = np.unique(np.asarray(rows, np.intp), return_inverse=True)
-        if found := self._recall(wanted):
-            return found[0].take(found[1][places])
-        table = self._fetch(wanted)
-        with self._lock:
-            self._held.appendleft((wanted, table))
-            while sum(held.get_total_buffer_size() for _, held in self._held) > _HELD_BYTES:
-                self._held.pop()
+        found, missing = self._recall(wanted)
+        if len(missing) or not found:
+            found.append((missing, self._fetch(missing)))
+        table = pa.concat_tables(cells for _, cells in found)
+        if len(found) > 1:
+            table = table.take(np.argsort(np.concatenate([known for known, _ in found])))
+        if len(missing):
+            self._hold(wanted, table)
         return table if np.array_equal(wanted, rows) else table.take(places)
 
     def texts(self) -> pa.Table:
@@ -110,20 +121,24 @@ class Partitions:
         return self._fetch(rows[rows < len(self)]).select(columns)
 
     def _row(self, row: int) -> pa.Table:
-        wanted = np.array([row])
-        found = self._recall(wanted)
-        return found[0].take(found[1]) if found else self._fetch(wanted)
+        found, missing = self._recall(np.array([row]))
+        return found[0][1] if found else self._fetch(missing)
 
-    def _recall(self, wanted: Ints) -> tuple[pa.Table, Ints] | None:
-        """Find a table that was taken before and has all these rows, and their places in it."""
-        with self._lock:
-            for i, (rows, table) in enumerate(self._held):
-                places = np.searchsorted(rows, wanted)
-                if (places < len(rows)).all() and np.array_equal(rows[places], wanted):
-                    del self._held[i]
-                    self._held.appendleft((rows, table))
-                    return table, places
-        return None
+    def _recall(self, wanted: Ints) -> tuple[list[tuple[Ints, pa.Table]], Ints]:
+        """Return those of the rows that are held, with their cells, and the others."""
+        found = []
+        for rows, table in self._held:
+            places = np.searchsorted(rows, wanted).clip(max=len(rows) - 1)
+            if (is_held := rows[places] == wanted).any():
+                found.append((wanted[is_held], table.take(places[is_held])))
+                wanted = wanted[~is_held]
+        return found, wanted
+
+    def _hold(self, rows: Ints, table: pa.Table) -> None:
+        """Keep the latest takes that fit, but none that this one repeats."""
+        held = [(rows, table), *(x for x in self._held if not np.isin(x[0], rows).all())]
+        sizes = np.cumsum([cells.get_total_buffer_size() for _, cells in held[:_HELD_TAKES]])
+        self._held = held[: np.searchsorted(sizes, _HELD_BYTES)]  # A new list, for other threads.
 
     def _fetch(self, wanted: Ints) -> pa.Table:
         if len(wanted) and not 0 <= wanted[0] <= wanted[-1] < len(self):
@@ -132,10 +147,14 @@ class Partitions:
         found = zip(self._pieces, by_piece, self.starts, strict=False)
         calls = [(piece, rows - start) for piece, rows, start in found if len(rows)]
         # A question must not wait in line behind a pass.
-        if len(calls) == 1 and not hasattr(calls[0][0], "dask"):
+        if len(calls) == 1 and not _is_lazy(calls[0][0]):
             return _pick(*calls[0])
         tables = list(cluster.run(_pick, calls)) if calls else [self.schema.empty_table()]
         return pa.concat_tables(tables).combine_chunks()
+
+
+def _is_lazy(piece: Any) -> bool:
+    return hasattr(piece, "dask")
 
 
 def _pick(piece: Piece, rows: Ints) -> pa.Table:
@@ -173,7 +192,14 @@ def common_schema(schemas: Mapping[str, pa.Schema]) -> pa.Schema:
                 f"A column of {name} is of another type than in {first} ({error}). "
                 "Give it one type throughout."
             ) from None
-    return common
+    return pa.schema(map(_with_room, common), common.metadata)
+
+
+def _with_room(field: pa.Field) -> pa.Field:
+    """Pieces have categories of their own, which together may be too many for a narrow code."""
+    if not pa.types.is_dictionary(kind := field.type):
+        return field
+    return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
 
 
 def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
