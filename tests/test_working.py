@@ -141,7 +141,7 @@ def test_labels_before_a_freeze_follow_sorted_rows_and_examples_teach(tmp_path):
     assert np.mean(result.model.predict(frame) != truth) < 0.05
 
 
-@pytest.mark.parametrize("job", [{"abstain": True, "max_answers": 200}, {"max_answers": 40}])
+@pytest.mark.parametrize("job", [{"abstain": True, "max_answers": 400}, {"max_answers": 40}])
 def test_a_budget_is_kept_on_a_sample(job):
     points, truth = blobs(apart=2.5)
 
