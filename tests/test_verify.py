@@ -12,7 +12,8 @@ import pytest
 
 from askless import UNSURE, Labeler, ProjectError, finish
 from askless.audit import ledger
-from askless.data import export, files
+from askless.data import export
+from askless.data.sheet import Sheet
 from askless.project import codec
 from askless.project.verify import verify
 from tests.pools import answer, blobs, teach_until_frozen
@@ -23,7 +24,7 @@ DRAWS = "type = 'Asked' AND fields ->> 'kind' = 2"
 
 
 def save(path, result, table):
-    export.write(path, files.Sheet(table), result.labels, result.source, result.confidence)
+    export.write(path, Sheet(table), result.labels, result.source, result.confidence)
     return path
 
 

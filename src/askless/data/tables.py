@@ -98,10 +98,12 @@ def _spelled(cells: pa.Array) -> pa.Array:
 def words(column: pa.ChunkedArray) -> pa.Array:
     """Return the cells in lower case, with single spaces and plain punctuation, or as ""."""
     text = as_text(column)
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pa.array([unicodedata.normalize("NFKC", t) for t in text.to_pylist()], text.type)
+    if (is_accented := pc.invert(pc.string_is_ascii(text))).true_count:
+        some = text.filter(is_accented).to_pylist()
+        some = pa.array([unicodedata.normalize("NFKC", cell) for cell in some], text.type)
         for typeset, typed in _PUNCTUATION.items():
-            text = pc.replace_substring_regex(text, f"[{typeset}]", typed)
+            some = pc.replace_substring_regex(some, f"[{typeset}]", typed)
+        text = pc.replace_with_mask(text, is_accented, some)
     text = pc.utf8_lower(text)
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, r"\s\s+|[\t\r\n]", " "))
 

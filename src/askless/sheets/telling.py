@@ -8,6 +8,7 @@ from typing import Any
 
 from askless.data import files
 from askless.data.reading import Reading
+from askless.data.sheet import Sheet
 from askless.errors import InputError
 from askless.labeler import Labeler
 from askless.project.catalogue import Catalogue, loosely
@@ -123,7 +124,7 @@ def refuse_to_overwrite(labeler: Labeler, path: Path) -> None:
         )
 
 
-def _read(labeler: Labeler, path: Path) -> files.Sheet:
+def _read(labeler: Labeler, path: Path) -> Sheet:
     """The expert's spreadsheet may well save in the encoding that the data has."""
     return files.read(path, Reading(encoding=labeler.pool.reading.encoding))
 
@@ -157,7 +158,7 @@ def _unplaced(replies: list[Reply], found: list[Place | None]) -> Problems:
 
 
 def _unsorted(
-    labeler: Labeler, sheet: files.Sheet, replies: list[Reply], found: list[Place | None]
+    labeler: Labeler, sheet: Sheet, replies: list[Reply], found: list[Place | None]
 ) -> Problems:
     positions = [at[0].row if at else None for at in found]
     if (moved := displaced(sheet, positions, labeler.pool)) is None:
