@@ -17,6 +17,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
@@ -53,7 +54,8 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
     import dask
 
     name = f"askless-{uuid.uuid4().hex}"
-    parcel = dask.delayed(_Parcel)(cloudpickle.dumps(work))
+    # An array, unlike bytes, is not copied at each step of its way.
+    parcel = dask.delayed(_Parcel)(np.frombuffer(cloudpickle.dumps(work), np.uint8))
     if (client := _active_client()) is not None:
         _check(client)
         with _explained(), _however_large():
@@ -71,7 +73,7 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
 class _Parcel:
     """A function that travels as the bytes it was packed in, whatever it loads when it is used."""
 
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: np.ndarray) -> None:
         self._packed = packed
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,7 +81,7 @@ class _Parcel:
 
     @cached_property
     def work(self) -> Any:
-        return pickle.loads(self._packed)
+        return pickle.loads(self._packed.data)
 
 
 def _apply(parcel: _Parcel, *call: Any) -> Any:
