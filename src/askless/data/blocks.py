@@ -11,14 +11,13 @@ from scipy import sparse
 from askless.arrays import Floats
 from askless.data.cache import Cache
 from askless.data.encoder import load_encoder
-from askless.data.languages import WORD
 from askless.data.pool import OnProgress
+from askless.data.tfidf import Tfidf
 
 _MAX_FIT_ROWS = 20_000
 _N_KNOTS = 129
 _MAX_LEVELS = 64
 CATEGORY_STEP = 0.35  # The size of an indicator, where the range of a number is 1.
-_MAX_TERMS = 50_000
 # In UTF-8 a byte says about as much in Chinese as in English, which a character does not.
 _LONG_BYTES, _ENDING_BYTES = 2_000, 300
 _WHITENING_ROWS = 3_000
@@ -115,22 +114,9 @@ class TextBlock:
     """TF-IDF of words, word pairs and letter groups, and a vector for each text's meaning."""
 
     def __init__(self, texts: Sequence[str], encoder: str | None) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer  # Slow to import.
-
         # The closing mark keeps the vocabulary from being empty, whatever the texts are.
         fitted_on = [texts[i] for i in sample(len(texts))] + [".", "."]
-        shared = {
-            "sublinear_tf": True,
-            "min_df": 2,
-            "max_features": _MAX_TERMS,
-            "dtype": np.float32,
-        }
-        self._vectorizers = [
-            TfidfVectorizer(token_pattern=rf"{WORD}|[^\w\s]", ngram_range=(1, 2), **shared),
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), **shared),
-        ]
-        for vectorizer in self._vectorizers:
-            vectorizer.fit(fitted_on)
+        self.count = Tfidf(fitted_on)
         self._encoder = load_encoder(fitted_on, encoder)
         if self._encoder is None:
             self._topics = Projection(self.count(fitted_on), max_width=128)
@@ -156,10 +142,6 @@ class TextBlock:
         meaning, opening = np.hsplit(vectors, [self._encoder.width])
         n = len(texts)
         return [meaning[:n], opening[:n], *([meaning[n:]] if endings else [])], words
-
-    def count(self, texts: Sequence[str]) -> Any:
-        parts = [vectorizer.transform(texts) for vectorizer in self._vectorizers]
-        return unit_rows(sparse.csr_array(sparse.hstack(parts)))
 
 
 def _ending(text: str) -> str:
