@@ -21,9 +21,9 @@ def write_csv(path, columns):
 
 
 @contextmanager
-def label_command(file, *options, env=None):
+def label_command(file, *options, env=None, askless=("-m", "askless")):
     """Yield the process and the address that it prints. It is killed on leaving."""
-    command = [sys.executable, "-m", "askless", "label", file, "--no-browser", "--port", "0"]
+    command = [sys.executable, *askless, "label", file, "--no-browser", "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": env}
     with subprocess.Popen([*command, *options], **pipes) as process:
         try:

@@ -17,8 +17,7 @@ from askless.data.notation import is_written, style_of
 from askless.data.notation import numbers as numbers
 from askless.data.pool import Pool
 from askless.data.sample import Sample, is_matrix
-from askless.data.tables import OWN_PREFIX as OWN_PREFIX
-from askless.data.tables import find_column, is_text
+from askless.data.tables import OWN_PREFIX, find_column, is_text
 from askless.data.tables import words as words
 from askless.errors import InputError
 

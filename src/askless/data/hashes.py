@@ -7,7 +7,6 @@ bytes are hashed eight at a time, just as a row's cells are, and a list of numbe
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -16,6 +15,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from askless.arrays import Ints, Mask
+from askless.data.notation import read_numerals
 from askless.data.pool import Pool
 from askless.data.tables import as_text, is_list_of_numbers
 
@@ -144,9 +144,9 @@ def _typed_bits(column: pa.ChunkedArray, rule: int) -> np.ndarray | None:
 
 def _text_bits(column: pa.ChunkedArray, rule: int, by_value: bool) -> np.ndarray:
     cells = as_text(column)
-    if by_value and _are_short_numerals(cells):  # Three times as fast as matching each.
-        with suppress(pa.ArrowInvalid):
-            return _bits(cells.cast(pa.float64()).to_numpy())
+    is_short = pc.binary_length(cells).to_numpy().max(initial=0) <= 15  # As `_NUMBER` demands.
+    if by_value and is_short and (values := read_numerals(cells)) is not None:
+        return _bits(values)
     cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\r\n", "\n"))
     bits, is_word = np.full(len(cells), _EMPTY), pc.binary_length(cells).to_numpy() > 0
     if by_value and (is_number := _fit(cells, _NUMBER)).any():
@@ -161,14 +161,6 @@ def _text_bits(column: pa.ChunkedArray, rule: int, by_value: bool) -> np.ndarray
         words = (cells if is_word.all() else cells.filter(is_word)).cast(pa.large_binary())
         bits[is_word] = digests(words.to_pylist()) if rule == 1 else _hash_bytes(words)
     return bits
-
-
-def _are_short_numerals(cells: pa.Array) -> bool:
-    """Tell whether each cell that can be read as a number at all must fit `_NUMBER`."""
-    lengths = pc.binary_length(cells).to_numpy()
-    if not lengths.all() or lengths.max() > 15:
-        return False
-    return not pc.binary_length(pc.ascii_ltrim(cells, "0123456789.-")).to_numpy().any()
 
 
 def _hash_bytes(cells: pa.Array) -> np.ndarray:

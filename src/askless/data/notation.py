@@ -100,12 +100,25 @@ def numbers(
         style = notation.styles.get(name)
         if not style and not lenient and not _has_digits(column):
             return None
+        if style == Style() and (values := read_numerals(as_text(column))) is not None:
+            return values
         cells, codes = _coded(column)
         if style:
             return _read_as(style, cells)[codes]
         found = _read(cells, np.bincount(codes), notation, name, lenient)
         return None if found is None else found[1][codes]
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
+
+
+def read_numerals(cells: pa.Array) -> Floats | None:
+    """Read cells that are all empty or as bare as -12.5, several times faster than any others."""
+    if pc.binary_length(pc.ascii_ltrim(cells, "0123456789.-")).to_numpy().any():
+        return None
+    is_empty = pc.equal(pc.binary_length(cells), 0)
+    try:
+        return _as_floats(pc.if_else(is_empty, None, cells) if is_empty.true_count else cells)
+    except pa.ArrowInvalid:
+        return None
 
 
 def is_written(kind: pa.DataType) -> bool:

@@ -1,0 +1,1 @@
+"""Every feature, through every interface, at each size: `python -m benchmarks.speed`."""

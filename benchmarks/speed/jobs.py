@@ -1,0 +1,75 @@
+"""The other jobs, on arrays of numbers, from the first call to the result."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.semi_supervised import SelfTrainingClassifier
+
+import askless
+from benchmarks import stepping
+from benchmarks.speed import inputs
+from benchmarks.speed.clock import CLASSES, Costs
+
+_BUDGET = 200
+_N_LABELLED = 20
+
+
+def _jobs(n_rows, seed):
+    """Return what to call, by job and by peer."""
+    rng = np.random.default_rng(seed)
+    X = inputs.points(truth := rng.integers(len(CLASSES), size=n_rows), rng)
+    lean, scores = X[:, :5] @ rng.normal(size=5), rng.normal(size=n_rows)
+    side, is_wrong = (lean > 0).astype(int), scores + rng.normal(size=n_rows) < -2.6
+    given = {"predictions": (truth + is_wrong) % len(CLASSES), "scores": scores}
+    few = np.where(np.arange(n_rows) < _N_LABELLED, truth, -1)
+    label = partial(askless.label, random_state=seed)
+    compare = {"compare": lambda i, j: lean[i] >= lean[j]}
+    cotraining = askless.CoTrainingClassifier(views=[slice(0, 6), slice(6, 12)])
+    return {
+        ("certify predictions", ""): partial(label, None, truth.item, max_error=0.05, **given),
+        (f"abstain, {_BUDGET} answers", ""): partial(
+            label, None, truth.item, abstain=True, max_answers=_BUDGET, **given
+        ),
+        (f"recall, {_BUDGET} answers", ""): partial(
+            label, X, truth.item, min_recall={0: 0.95}, max_answers=_BUDGET
+        ),
+        ("comparisons", ""): partial(label, X, side.item, max_error=0.05, **compare),
+        ("exact mode, 5 columns", ""): partial(
+            askless.exact.label, X[:, :5], side.item, random_state=seed, **compare
+        ),
+        ("stream", ""): lambda: askless.stream.IWAL(random_state=seed).run(X, truth.item),
+        ("stream", "one pass of SGDClassifier"): lambda: SGDClassifier().partial_fit(
+            X, truth, classes=range(len(CLASSES))
+        ),
+        ("HybridClassifier", ""): partial(askless.HybridClassifier().fit, X, truth),
+        ("HybridClassifier", "LogisticRegression"): partial(LogisticRegression().fit, X, truth),
+        ("CoTrainingClassifier", ""): partial(cotraining.fit, X, np.where(few < 0, None, few)),
+        ("CoTrainingClassifier", "SelfTrainingClassifier"): partial(
+            SelfTrainingClassifier(LogisticRegression()).fit, X, few
+        ),
+    }
+
+
+def others(n_rows, seed):
+    for work in _jobs(300, seed).values():  # Imports and compiled code are start-up.
+        work()
+    costs = Costs()
+    for name, work in _jobs(n_rows, seed).items():
+        with costs.of(*name):
+            work()
+    return costs
+
+
+def embeddings(n_rows, seed):
+    """The array alone takes 1,536 MB a million rows."""
+    costs, (X, truth) = Costs(), stepping.embeddings(n_rows, len(CLASSES), seed)
+    with tempfile.TemporaryDirectory() as folder:
+        with costs.of("384 columns with a project, whole job"):
+            project = Path(folder, "job.askless")
+            askless.label(X, truth.item, max_error=0.05, project=project, random_state=seed)
+        with costs.of("384 columns, reopening"):
+            assert askless.Labeler(X, project=project).done
+    return costs
