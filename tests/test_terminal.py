@@ -3,11 +3,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
-from askless import UNSURE
+from askless import UNSURE, Labeler
+from askless.data.featurizer import Featurizer
+from askless.steering import working
 from tests.commands import answers, ok, read, reopen, status, write_parts
 
 LABEL = "label parts.csv --terminal --seed 0"
@@ -146,3 +149,32 @@ def test_on_a_real_terminal_tab_completes_a_name():
         assert process.wait(30) == 0
 
     assert list(answers().values()) == ["cracked"]
+
+
+def test_long_work_in_the_background_is_waited_for_and_is_not_the_end(monkeypatch):
+    begun, go_on = threading.Event(), threading.Event()
+    fit, wait = Featurizer.__init__, Labeler.wait
+
+    class Keyboard(io.StringIO):
+        def isatty(self):
+            return True
+
+        def readline(self):
+            begun.wait(60 * bool(self.tell()))
+            return super().readline()
+
+    def slowly(*arguments):
+        begun.set()
+        go_on.wait(60)
+        fit(*arguments)
+
+    monkeypatch.setattr(working, "LARGE", 100)
+    monkeypatch.setattr(working, "FIRST_SIZE", 100)
+    monkeypatch.setattr(Featurizer, "__init__", slowly)
+    monkeypatch.setattr(Labeler, "wait", lambda labeler: go_on.set() or wait(labeler))
+
+    screen = ok(f"{LABEL} --classes a,b", Keyboard("a\nb\n" * 11))
+
+    assert "Studying the rows. Your answers are saved." in screen
+    assert "DONE" not in screen
+    assert len(answers()) == 22

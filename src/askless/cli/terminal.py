@@ -59,7 +59,7 @@ class Sitting:
         _complete_with(lambda: self._classes)
         try:
             while True:
-                if question := self._undone or next(iter(self._labeler.ask()), None):
+                if question := self._undone or self._next():
                     self._undone = None
                     self._present(question)
                     while not self._obey(question, _read("> ")):
@@ -68,6 +68,16 @@ class Sitting:
                     return
         except (EOFError, KeyboardInterrupt):
             show("", "Every answer is saved.", *words.status(self._work))
+
+    def _next(self) -> Question | None:
+        """Return the next question, after any long work without which answers would be wasted."""
+        labeler = self._labeler
+        if not (questions := labeler.ask()) and not labeler.done:
+            if task := labeler.hold_up:
+                show("", f"{task[0]}. Your answers are saved. The next question comes by itself.")
+            labeler.wait()
+            questions = labeler.ask()
+        return questions[0] if questions else None
 
     def _present(self, question: Question) -> None:
         progress, width = self._labeler.progress, _width()

@@ -234,6 +234,9 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
         "distributed.worker.http.routes": [],
         "distributed.worker.memory.pause": False,  # With one thread, nothing would end the pause.
         "distributed.worker.profile.enabled": False,
+        # Dask's own setting has glibc hand every array back to the system, to fault it in again.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+        "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     }
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(settings))

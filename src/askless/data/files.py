@@ -17,7 +17,7 @@ from askless.data import datasets, delimited, folders, limits, parquet, records,
 from askless.data.dialect import HEAD_BYTES, as_utf8, sniff, unfenced
 from askless.data.formulas import unescaped
 from askless.data.reading import Reading
-from askless.data.sheet import Sheet as Sheet
+from askless.data.sheet import Sheet
 from askless.data.tables import ADDED, TEXT_COLUMN, is_text
 from askless.errors import InputError
 

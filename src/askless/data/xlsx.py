@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow.compute as pc
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
 
 from askless.data.sheet import Sheet
 from askless.data.tables import as_text, cell_text
@@ -82,6 +80,9 @@ def write_form(
 
 @contextmanager
 def _workbook(sheet: Sheet, file: IO[bytes]) -> Iterator[tuple[Any, Any]]:
+    import xlsxwriter  # Slow to import.
+    from xlsxwriter.exceptions import FileCreateError
+
     check_shape(len(sheet), sheet.table.num_columns)
     title = _TITLE.fullmatch(sheet.reading.sheet or "")
     packed = io.BytesIO()  # A zip file that fails half-way complains again when it is collected.
