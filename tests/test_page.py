@@ -2,12 +2,14 @@
 
 import csv
 import re
+import threading
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from askless import UNSURE, Labeler
+from askless.data.featurizer import Featurizer
 from askless.web.door import Door
 from benchmarks.serving import chromium, ready_row, write_csv
 from tests.pools import answer
@@ -278,6 +280,27 @@ def test_two_browsers_share_three_rows_and_held_differs_from_done(serve_job, vis
     press(stays, "3")
 
     expect(stays.get_by_role("heading", name="Done.")).to_be_visible()
+
+
+def test_a_wait_for_long_work_is_named_and_ends_by_itself(serve_job, visit, monkeypatch):
+    go_on, fit = threading.Event(), Featurizer.__init__
+
+    def slowly(self, pool, columns, on_progress, *others):
+        on_progress("Encoding", 63, 100)
+        go_on.wait(60)
+        fit(self, pool, columns, on_progress, *others)
+
+    monkeypatch.setattr(Featurizer, "__init__", slowly)
+    job = serve_job()
+    try:
+        while questions := job.labeler.ask():
+            job.labeler.tell(questions[0], TRUTH[questions[0].row])
+        page = visit(job)
+        expect(page.get_by_role("heading", name="Encoding: 63%")).to_be_visible()
+    finally:
+        go_on.set()
+
+    expect(page.locator(".card dd")).to_be_visible(timeout=30_000)
 
 
 def test_cells_and_classes_are_text_each_with_its_own_direction(serve_job, visit):

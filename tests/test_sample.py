@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from askless import InputError
-from askless.data import sample
+from askless.data import sample, tables
 from askless.data.columns import assign_pool_roles, with_styles
 from askless.data.notation import Notation
 from askless.data.pool import Pool
@@ -58,6 +58,15 @@ def test_a_sample_gives_the_role_that_all_rows_give(name, cells, role, monkeypat
     assert role_of(cells, name) == role
     monkeypatch.setattr(sample, "SAMPLE_ROWS", N_ROWS)
     assert role_of(cells, name) == role
+
+
+def test_rows_are_taken_from_a_large_table_chunk_by_chunk(monkeypatch):
+    monkeypatch.setattr(tables, "_MAX_COPIED", 0)
+    chunks = [[[0.0], [1.0]], [], [[2.0], None, [4.0]]]
+    table = pa.table({"list": pa.chunked_array(chunks), "text": list("abcde")})
+
+    for rows in ([4, 0, 4, 2], [3], [1, 2]):
+        assert tables.take(table, np.array(rows)) == table.take(rows)
 
 
 def test_a_bad_embedding_is_refused_at_the_start_wherever_it_is():

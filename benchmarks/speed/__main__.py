@@ -115,8 +115,10 @@ def main(argv=None):
     if "others" in stages:
         tables.append(table := Table("other jobs"))
         for n_rows in sizes:
-            for name in ("jobs.others", "jobs.embeddings"):
-                table.add("", n_rows, apart(name, n_rows, options.seed))
+            table.add("", n_rows, apart("jobs.others", n_rows, options.seed))
+            with tempfile.TemporaryDirectory() as folder:
+                for name in ("jobs.embeddings", "jobs.parquet"):
+                    table.add("", n_rows, apart(name, n_rows, options.seed, Path(folder)))
         table.show(sizes)
     if "encoder" in stages:
         rate = apart("library.encoder_rate", options.seed)

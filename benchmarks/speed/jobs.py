@@ -1,10 +1,10 @@
 """The other jobs, on arrays of numbers, from the first call to the result."""
 
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.semi_supervised import SelfTrainingClassifier
 
@@ -63,13 +63,21 @@ def others(n_rows, seed):
     return costs
 
 
-def embeddings(n_rows, seed):
-    """The array alone takes 1,536 MB a million rows."""
+def embeddings(n_rows, seed, folder):
+    """The array alone takes 1,536 MB a million rows. It leaves a Parquet file in `folder`."""
     costs, (X, truth) = Costs(), stepping.embeddings(n_rows, len(CLASSES), seed)
-    with tempfile.TemporaryDirectory() as folder:
-        with costs.of("384 columns with a project, whole job"):
-            project = Path(folder, "job.askless")
-            askless.label(X, truth.item, max_error=0.05, project=project, random_state=seed)
-        with costs.of("384 columns, reopening"):
-            assert askless.Labeler(X, project=project).done
+    project = folder / "array.askless"
+    with costs.of("384 columns with a project, whole job"):
+        askless.label(X, truth.item, max_error=0.05, project=project, random_state=seed)
+    with costs.of("384 columns, reopening"):
+        assert askless.Labeler(X, project=project).done
+    lists = pa.FixedSizeListArray.from_arrays(X.ravel(), X.shape[1])
+    pq.write_table(pa.table({"embedding": lists}), folder / "rows.parquet", use_dictionary=False)
+    return costs
+
+
+def parquet(n_rows, seed, folder):
+    with (costs := Costs()).of("the same as lists in Parquet, first question"):
+        project = folder / "parquet.askless"
+        askless.Labeler(folder / "rows.parquet", project=project, random_state=seed).ask()
     return costs

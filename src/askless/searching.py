@@ -55,7 +55,8 @@ class Search:
 def _holding(words: list[str], names: list[str], part: Pool, start: int) -> Ints:
     texts = [as_text(part.cells[name]) for name in names] or [pa.repeat("", len(part))]
     text = pc.utf8_lower(pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type)))
-    holds = np.ones(len(text), bool)
+    rows = start + np.arange(len(text))
     for word in words:
-        holds &= pc.match_substring(text, word).to_numpy(zero_copy_only=False)
-    return start + np.flatnonzero(holds)
+        holds = pc.match_substring(text, word).to_numpy(zero_copy_only=False)
+        text, rows = text.filter(holds), rows[holds]
+    return rows

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from askless.arrays import Ints
 from askless.errors import InputError, suggest
 from askless.log.classes import is_blank, plain
 
@@ -19,6 +21,7 @@ TEXT_COLUMN = "text"
 ABSENT = object()  # In place of the value for a key that a JSON object lacks.
 BATCH_CELLS = 1_000_000
 _N_JUDGED = 40
+_MAX_COPIED = 32_000_000  # Bytes a column.
 _PUNCTUATION = {"\u2018\u2019": "'", "\u201c\u201d": '"', "\u2013\u2014\u2212": "-"}
 
 
@@ -46,6 +49,18 @@ def to_column(values: Any) -> pa.Array:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         return pa.array([None if is_blank(v) else cell_text(v) for v in values], pa.large_string())
+
+
+def take(table: pa.Table, rows: Ints) -> pa.Table:
+    """Return these rows. Arrow would first copy each column into one piece, however large."""
+    if table.nbytes <= _MAX_COPIED * table.num_columns or not len(rows):
+        return table.take(rows)
+    ordered, taken, start = np.unique(rows), [], 0
+    for batch in table.to_batches():
+        inside = slice(*np.searchsorted(ordered, [start, start + len(batch)]))
+        taken.append(batch.take(ordered[inside] - start))
+        start += len(batch)
+    return pa.Table.from_batches(taken).take(np.searchsorted(ordered, rows))
 
 
 def as_one_cell(content: bytes | pa.Buffer) -> pa.Array:

@@ -63,6 +63,7 @@ class Desk:
                 for e in labeler.catalogue.entries()
             ],
             "progress": panel.in_words(labeler.progress),
+            "hold_up": None if cards else panel.hold_up(labeler.hold_up),
             "notices": self._notices,
         }
 

@@ -7,14 +7,20 @@ from pathlib import Path
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
-from askless.data import export
+from askless.data import export, xlsx
 from askless.data.files import named_after
 from askless.data.sheet import Sheet
+from askless.errors import InputError
 from askless.job.result import Result, write_result
 
 
 def kinds(sheet: Sheet) -> list[str]:
-    return ["csv", "xlsx", "jsonl", "parquet", *(["ris"] if sheet.references else []), "report"]
+    forms = ["csv", "xlsx", "jsonl", "parquet", *(["ris"] if sheet.references else []), "report"]
+    try:
+        xlsx.check_shape(len(sheet), sheet.table.num_columns)
+    except InputError:
+        forms.remove("xlsx")
+    return forms
 
 
 def respond(kind: str, result: Result, sheet: Sheet, file: Path) -> Response:

@@ -45,6 +45,14 @@ def in_words(progress: Progress) -> Json:
     }
 
 
+def hold_up(task: tuple[str, int, int] | None) -> str | None:
+    """Name the long work that the next question waits for, and say how far it is."""
+    if task is None:
+        return None
+    name, n_done, n_in_all = task
+    return f"{name}: {100 * n_done // n_in_all}%" if 0 < n_done < n_in_all else name
+
+
 def _figure(progress: Progress) -> tuple[str | None, str]:
     """Return the one number that this job is about, and what it counts unless that is errors."""
     if progress.bound is None:

@@ -18,8 +18,8 @@ export function drawStage() {
   const shown = card ? nameOf(card) : isDone ? "finish" : "wait";
   const hadFocus = stage.contains(document.activeElement);
 
-  redraw(stage, card ?? (isDone && state.progress), () =>
-    card ? (card.other ? pair : row)(card) : isDone ? finish(state.progress) : wait(),
+  redraw(stage, card ?? (isDone ? state.progress : state.hold_up), () =>
+    card ? (card.other ? pair : row)(card) : isDone ? finish(state.progress) : wait(state.hold_up),
   );
   const isNew = stage.dataset.shown !== shown;
   stage.dataset.shown = shown;
@@ -121,13 +121,13 @@ const cell = ({ name, text }) =>
     text ? h("dd", { dir: "auto" }, text) : h("dd.empty", {}, "empty"),
   );
 
-const wait = () =>
-  h(
-    "article.card.ending",
-    {},
-    h("h2", {}, "Others are holding the remaining rows"),
-    h("p", {}, "The job is not done yet. If someone leaves a row unanswered, it will appear here."),
-  );
+function wait(holdUp) {
+  const why = holdUp
+    ? "Your answers are saved. The next question will appear by itself."
+    : "The job is not done yet. If someone leaves a row unanswered, it will appear here.";
+  const heading = holdUp ?? "Others are holding the remaining rows";
+  return h("article.card.ending", {}, h("h2", {}, heading), h("p", {}, why));
+}
 
 function finish(progress) {
   const isUnchecked = progress.figure === null;
