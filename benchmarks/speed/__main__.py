@@ -18,7 +18,8 @@ from pathlib import Path
 from benchmarks.speed import faces
 from benchmarks.speed.clock import Case, apart
 
-MAX_GROWTH, MAX_READINGS = 12, 3
+MAX_GROWTH, MAX_READINGS, MAX_MEMORY = 12, 3, 1.5
+LARGE = 1_000_000  # The rows for which the last two are targets.
 N_TRIES = 3  # Of the stages that are quick on large files, and that the others are measured by.
 FACES = ("page", "terminal", "spreadsheet")
 STAGES = ("first", "job", "peers", "commands", *FACES, "others", "encoder", "stepping")
@@ -27,7 +28,7 @@ STAGES = ("first", "job", "peers", "commands", *FACES, "others", "encoder", "ste
 def measure(case, stages):
     """Yield each interface with costs."""
     apart("inputs.write", case)
-    for _ in range(N_TRIES if case.n_rows > 100_000 else 1):
+    for _ in range(N_TRIES if case.n_rows >= LARGE else 1):
         yield "library", apart("library.reading", case)
         for has_project in (False, True) if "first" in stages else ():
             yield "library", apart("library.first_question", case, has_project)
@@ -64,13 +65,14 @@ class Table:
             (interface, stage, peer), costs = key, self.lines[key]
             name = f"— {peer}" if peer else f"{interface}: {stage}".removeprefix(": ")
             growths = [
-                (costs[b][0] / costs[a][0]) ** (1 / math.log10(b / a)) for a, b in pairwise(sizes)
+                (costs[b][0] / costs[a][0]) ** (1 / math.log10(b / a)) for a, b in pairwise(costs)
             ]
             growth = ", ".join(f"{x:.1f}" for x in growths)
             if not peer and max(growths, default=0) > MAX_GROWTH:
                 self.missed.append(f"{self.title}, {name}: grows {max(growths):.1f}-fold")
                 growth = f"**{growth}**"
-            print(f"| {name} | {' | '.join(spelled(*costs[n]) for n in sizes)} | {growth} |")
+            cells = (spelled(*costs[n]) if n in costs else "not run" for n in sizes)
+            print(f"| {name} | {' | '.join(cells)} | {growth} |")
         sys.stdout.flush()
 
     def show_first_questions(self, n_rows):
@@ -80,8 +82,25 @@ class Table:
             if stage.startswith("first question") and not peer:
                 seconds = costs[n_rows][0]
                 print(f"- {(line := f'{interface}: {stage}: {seconds / reading:.1f}')}")
-                if seconds > MAX_READINGS * reading and n_rows >= 1_000_000:
+                if seconds > MAX_READINGS * reading and n_rows >= LARGE:
                     self.missed.append(f"{line} times as long as reading")
+
+
+def other_jobs(sizes, seed, has_slow):
+    table = Table("other jobs")
+    for n_rows in sizes:
+        for name in apart("jobs.names", has_slow or n_rows < LARGE):
+            table.add("", n_rows, apart("jobs.other", name, n_rows, seed))
+        with tempfile.TemporaryDirectory() as folder:
+            costs, ratio = apart("jobs.embeddings", n_rows, seed, Path(folder))
+            table.add("", n_rows, costs | apart("jobs.parquet", n_rows, seed, Path(folder)))
+    table.show(sizes)
+    print(
+        f"\n{(line := f'Peak memory on {n_rows:,} rows of 384 columns ÷ the array: {ratio:.2f}')}"
+    )
+    if ratio > MAX_MEMORY and n_rows >= LARGE:
+        table.missed.append(line)
+    return table
 
 
 def spelled(seconds, megabytes):
@@ -95,6 +114,7 @@ def main(argv=None):
     parser.add_argument("--kinds", nargs="*", choices=(kinds := ("text", "numbers")), default=kinds)
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--encoder", default="none")
+    parser.add_argument("--slow", action="store_true", help="recall and comparisons at every size")
     parser.add_argument("--seed", type=int, default=101)
     options = parser.parse_args(argv)
     sizes, stages, tables = sorted(set(options.rows)), options.stages, []
@@ -113,13 +133,7 @@ def main(argv=None):
         if kind == "text":
             table.show_first_questions(sizes[-1])
     if "others" in stages:
-        tables.append(table := Table("other jobs"))
-        for n_rows in sizes:
-            table.add("", n_rows, apart("jobs.others", n_rows, options.seed))
-            with tempfile.TemporaryDirectory() as folder:
-                for name in ("jobs.embeddings", "jobs.parquet"):
-                    table.add("", n_rows, apart(name, n_rows, options.seed, Path(folder)))
-        table.show(sizes)
+        tables.append(other_jobs(sizes, options.seed, options.slow))
     if "encoder" in stages:
         rate = apart("library.encoder_rate", options.seed)
         print(f"\nThe English encoder: {rate:,.0f} texts a second, {1e6 / rate:,.0f} s a million.")

@@ -11,7 +11,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 import askless
 from benchmarks import stepping
 from benchmarks.speed import inputs
-from benchmarks.speed.clock import CLASSES, Costs
+from benchmarks.speed.clock import CLASSES, Costs, peak_megabytes
 
 _BUDGET = 200
 _N_LABELLED = 20
@@ -53,27 +53,34 @@ def _jobs(n_rows, seed):
     }
 
 
-def others(n_rows, seed):
-    for work in _jobs(300, seed).values():  # Imports and compiled code are start-up.
-        work()
-    costs = Costs()
-    for name, work in _jobs(n_rows, seed).items():
-        with costs.of(*name):
-            work()
+def names(has_slow):
+    """Return the jobs. The slow ones learn on every row, and not on a sample."""
+    jobs = dict.fromkeys(name for name, _ in _jobs(_N_LABELLED, 0))
+    return [name for name in jobs if has_slow or not name.startswith(("recall", "comparisons"))]
+
+
+def other(name, n_rows, seed):
+    for size in (300, n_rows):  # Imports and compiled code are start-up.
+        costs, jobs = Costs(), _jobs(size, seed)
+        for stage, peer in jobs:
+            if stage == name:
+                with costs.of(stage, peer):
+                    jobs[stage, peer]()
     return costs
 
 
 def embeddings(n_rows, seed, folder):
-    """The array alone takes 1,536 MB a million rows. It leaves a Parquet file in `folder`."""
+    """Return the costs, and the peak memory over the array's. Leave a Parquet file in `folder`."""
     costs, (X, truth) = Costs(), stepping.embeddings(n_rows, len(CLASSES), seed)
     project = folder / "array.askless"
     with costs.of("384 columns with a project, whole job"):
         askless.label(X, truth.item, max_error=0.05, project=project, random_state=seed)
+    ratio = peak_megabytes() / (X.nbytes / 1e6)
     with costs.of("384 columns, reopening"):
         assert askless.Labeler(X, project=project).done
     lists = pa.FixedSizeListArray.from_arrays(X.ravel(), X.shape[1])
     pq.write_table(pa.table({"embedding": lists}), folder / "rows.parquet", use_dictionary=False)
-    return costs
+    return costs, ratio
 
 
 def parquet(n_rows, seed, folder):
