@@ -82,7 +82,11 @@ class Projection:
         svd = TruncatedSVD(min(max_width, *matrix.shape), n_iter=2, random_state=0)
         with np.errstate(invalid="ignore", divide="ignore"):  # Equal rows have no variance.
             explained = np.cumsum(svd.fit(matrix).explained_variance_ratio_)
-        self._directions = svd.components_[: np.searchsorted(explained, 0.9) + 1].T
+        directions = svd.components_[: np.searchsorted(explained, 0.9) + 1].T
+        # SciPy would otherwise copy them into this order for every product.
+        self._directions = (
+            np.ascontiguousarray(directions) if sparse.issparse(matrix) else directions
+        )
 
     def __call__(self, matrix: Any) -> Floats:
         return np.asarray(matrix @ self._directions, np.float32)

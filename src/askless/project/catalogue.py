@@ -38,6 +38,7 @@ class Catalogue:
         self._journal = journal
 
     def entries(self) -> list[Entry]:
+        """Return each class, with its definition and its number of answers."""
         with self._journal.reading() as log:
             classes, answers = log.classes, log.questions["answer"]
             counts = np.bincount(answers[answers >= 0], minlength=classes.n_ids).tolist()
