@@ -106,7 +106,7 @@ def job(rows, n_rows, memory, seed, n_workers, kills):
             askless.write(result, export)
         is_over.set()
         watch.note_memory()
-        driver = peak_megabytes()
+        driver, busy = peak_megabytes(), sum(client.run(time.process_time).values())
         n_wrong, digest = read_back(export)
         with watch.stage("reopen"):
             kept = askless.Labeler(rows, project=project).history()
@@ -121,6 +121,7 @@ def job(rows, n_rows, memory, seed, n_workers, kills):
             "scoring passes": watch.n_passes,
             **{f"{name}, s": f"{seconds:.1f}" for name, seconds in watch.seconds.items()},
             **{f"median wait, {x}, ms": f"{1e3 * np.median(waits[x]):.0f}" for x in waits},
+            "workers' CPU, s": "" if kills else f"{busy:.0f}",
             "driver's peak, MB": f"{driver:,.0f}",
             "a worker's peak, MB": f"{watch.peak:,.0f}",
             "project, MB": f"{project.stat().st_size / 1e6:,.0f}",

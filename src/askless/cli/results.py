@@ -167,7 +167,8 @@ def predict(
             proba = model.predict_proba(cluster.pool(rows))
         except InputError as error:
             raise InputError(f"{new.name} is not like {file.name}. {error}") from None
-        labels, source = model.classes_[proba.argmax(axis=1)], np.full(len(proba), "model", object)
+        labels = model.classes_[proba.argmax(axis=1)]
+        source = np.array(["model"], object).repeat(len(labels))  # One string for all.
         export.write(output, rows, labels, source, proba.max(axis=1))
     is_taken = own_project(new) == work.project  # It is another sheet of the same workbook.
     elsewhere = ["--project", output.with_suffix(".askless")] if is_taken else []

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from askless import threads
 from askless.arrays import Ints
 from askless.data import cluster, limits
+from askless.data.parquet import BUFFER_BYTES
 from askless.data.partitions import PIECE_ROWS, Partitions, common_schema, conformed
 from askless.data.sheet import Sheet
 from askless.errors import InputError
@@ -22,7 +23,6 @@ _SUFFIXES = (".parquet", ".parq", ".pq")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _UNNAMED_INDEX = re.compile(r"__null_dask_index__|__index_level_\d+__")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
-_BUFFER_BYTES = 65_536  # For each column. Without a buffer, Arrow loads a whole row group.
 _PICKED_ROWS = 8_192
 
 
@@ -109,7 +109,7 @@ class _File:
             self.require_unchanged()
             footer = _footer(self._path, self._stamp)
             with pq.ParquetFile(
-                self._path, metadata=footer, buffer_size=_BUFFER_BYTES, pre_buffer=False
+                self._path, metadata=footer, buffer_size=BUFFER_BYTES, pre_buffer=False
             ) as file:
                 yield file
             self.require_unchanged()

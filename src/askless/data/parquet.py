@@ -11,9 +11,11 @@ from askless.data.sheet import Sheet
 from askless.data.tables import is_text
 from askless.errors import InputError
 
+BUFFER_BYTES = 65_536  # For each column. Without a buffer, Arrow loads a whole row group.
+
 
 def parse(source: Path | pa.Buffer, name: str) -> Sheet:
-    with pq.ParquetFile(source, pre_buffer=False) as file:
+    with pq.ParquetFile(source, buffer_size=BUFFER_BYTES, pre_buffer=False) as file:
         try:
             _check(file, source, name)
         except limits.TooLargeError as error:
@@ -21,7 +23,10 @@ def parse(source: Path | pa.Buffer, name: str) -> Sheet:
                 f"{error.cause} To read it by partition, add --workers N, or put it in a folder by "
                 "itself and name that. Both need: pip install 'askless[dask]'"
             ) from None
-        return Sheet(file.read())
+        # In batches, since Arrow takes several times a column's size to read it whole.
+        schema = file.schema_arrow
+        batches = file.iter_batches(8_192 if any(x.num_fields for x in schema.types) else 65_536)
+        return Sheet(pa.Table.from_batches(batches, schema))
 
 
 def _check(file: pq.ParquetFile, source: Path | pa.Buffer, name: str) -> None:

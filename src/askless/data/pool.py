@@ -24,6 +24,7 @@ from askless.data.tables import (
     from_records,
     is_text,
     locate,
+    take,
     to_column,
     with_distinct_names,
 )
@@ -95,7 +96,7 @@ class Pool:
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return self
         is_table = isinstance(self.cells, pa.Table)
-        return replace(self, cells=self.cells.take(rows) if is_table else self.cells[rows])
+        return replace(self, cells=take(self.cells, rows) if is_table else self.cells[rows])
 
     def map(self, work: Callable[["Pool", int], T], n_rows: int = PART_ROWS) -> Iterator[T]:
         """Yield `work(part, start)` for each run of at most `n_rows` rows, in order.

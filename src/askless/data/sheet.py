@@ -12,7 +12,7 @@ from askless.arrays import Ints
 from askless.data.notation import Notation, survey
 from askless.data.partitions import Partitions
 from askless.data.reading import Reading
-from askless.data.tables import ABSENT, BATCH_CELLS
+from askless.data.tables import ABSENT, BATCH_CELLS, take
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,16 +60,18 @@ class Sheet:
 
     @cached_property
     def notation(self) -> Notation:
+        """How its numbers and dates are written."""
         cells = self.table if self.partitions is None else self.partitions.texts()
         return survey(cells, self.separator, self.reading)
 
     def take(self, rows: Ints) -> pa.Table:
         """Return the cells of these rows, wherever they lie."""
         if self.partitions is None:
-            return self.table.take(rows)
+            return take(self.table, rows)
         return self.partitions.take(rows).select(self.table.column_names)
 
     def as_written(self) -> "Sheet":
+        """Return it with the apostrophes that an export put before possible formulas."""
         return self if self.written is None else replace(self, table=self.written, written=None)
 
     def without(self, is_unwanted: Callable[[str], bool]) -> "Sheet":
