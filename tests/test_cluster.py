@@ -60,6 +60,15 @@ def test_only_the_ports_that_dask_needs_are_open_and_only_on_loopback(client):
     assert all(address.startswith("tcp://127.0.0.1:") for address in open_ports)
 
 
+def test_workers_leave_ctrl_c_to_the_driver(client):
+    pids = client.run(os.getpid)
+    for pid in pids.values():
+        os.kill(pid, signal.SIGINT)
+
+    assert load("parts").column(4) == list(range(N_ROWS))
+    assert client.run(os.getpid) == pids
+
+
 def test_work_is_unpacked_once_by_each_worker(client):
     class Counted:
         def __reduce__(self):

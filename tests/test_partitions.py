@@ -212,6 +212,17 @@ def test_an_export_by_partition_is_the_export_from_memory(suffix, rng):
         assert Path(f"parts{suffix}").read_bytes() == Path(f"whole{suffix}").read_bytes()
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, lambda rows: dd.from_pandas(rows, 3)])
+def test_python_writes_the_rows_beside_their_labels(form):
+    rows = pd.DataFrame({"0": [1.5, 2.5, 3.5, 4.5], "1": [8.0, 7.0, 6.0, 5.0]})
+    result = askless.Labeler(form(rows), answers=list("abba")).result()
+
+    askless.write(result, "labels.csv")
+
+    expected = rows.assign(**dict(zip(ADDED, (list("abba"), "expert", 1.0), strict=True)))
+    assert pd.read_csv("labels.csv").equals(expected)
+
+
 def test_an_exported_folder_is_replaced_whole_or_not_at_all():
     write("out", askless.read(save([TABLE] * 3)))
     write("again", askless.read("out"), shift=1)

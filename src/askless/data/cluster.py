@@ -5,6 +5,7 @@ import importlib.util
 import logging
 import pickle
 import pkgutil
+import signal
 import time
 import uuid
 import warnings
@@ -221,11 +222,10 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
     import dask
     from distributed import Client, LocalCluster, WorkerPlugin
 
-    class WithoutHttp(WorkerPlugin):  # type: ignore[misc]
-        """Dask opens an HTTP port on every node, dashboard or not, and has no setting for it."""
-
+    class Quiet(WorkerPlugin):  # type: ignore[misc]
         def setup(self, worker: Any) -> None:
-            worker.http_server.stop()
+            worker.http_server.stop()  # Dask opens one on every node, dashboard or not.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver to act on.
 
     if memory is not None:
         _check_memory(memory)
@@ -251,7 +251,7 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
         )
         client = stack.enter_context(Client(stack.enter_context(cluster)))
         client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_server.stop())
-        client.register_plugin(WithoutHttp())
+        client.register_plugin(Quiet())
         yield client
 
 

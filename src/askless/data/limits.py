@@ -8,7 +8,7 @@ import numpy as np
 from askless.errors import InputError
 
 MAX_ROWS = 10_000_000
-MAX_PARTITIONED_ROWS = 100_000_000  # A project keeps 8 bytes a row in one value of at most 1 GB.
+MAX_PARTITIONED_ROWS = 50_000_000  # A freeze is up to 16 bytes a row, and an SQLite value 1 GB.
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
 MAX_WORKSHEET_CELLS = 30_000_000
