@@ -5,6 +5,7 @@ import importlib.util
 import logging
 import pickle
 import pkgutil
+import signal
 import time
 import uuid
 import warnings
@@ -17,6 +18,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
@@ -53,7 +55,8 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
     import dask
 
     name = f"askless-{uuid.uuid4().hex}"
-    parcel = dask.delayed(_Parcel)(cloudpickle.dumps(work))
+    # An array, unlike bytes, is not copied at each step of its way.
+    parcel = dask.delayed(_Parcel)(np.frombuffer(cloudpickle.dumps(work), np.uint8))
     if (client := _active_client()) is not None:
         _check(client)
         with _explained(), _however_large():
@@ -71,7 +74,7 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
 class _Parcel:
     """A function that travels as the bytes it was packed in, whatever it loads when it is used."""
 
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: np.ndarray) -> None:
         self._packed = packed
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,7 +82,7 @@ class _Parcel:
 
     @cached_property
     def work(self) -> Any:
-        return pickle.loads(self._packed)
+        return pickle.loads(self._packed.data)
 
 
 def _apply(parcel: _Parcel, *call: Any) -> Any:
@@ -219,11 +222,10 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
     import dask
     from distributed import Client, LocalCluster, WorkerPlugin
 
-    class WithoutHttp(WorkerPlugin):  # type: ignore[misc]
-        """Dask opens an HTTP port on every node, dashboard or not, and has no setting for it."""
-
+    class Quiet(WorkerPlugin):  # type: ignore[misc]
         def setup(self, worker: Any) -> None:
-            worker.http_server.stop()
+            worker.http_server.stop()  # Dask opens one on every node, dashboard or not.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver to act on.
 
     if memory is not None:
         _check_memory(memory)
@@ -232,6 +234,9 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
         "distributed.worker.http.routes": [],
         "distributed.worker.memory.pause": False,  # With one thread, nothing would end the pause.
         "distributed.worker.profile.enabled": False,
+        # Dask's own setting has glibc hand every array back to the system, to fault it in again.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+        "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     }
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(settings))
@@ -246,7 +251,7 @@ def local(n_workers: int, memory: str | None = None) -> Iterator[Any]:
         )
         client = stack.enter_context(Client(stack.enter_context(cluster)))
         client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.http_server.stop())
-        client.register_plugin(WithoutHttp())
+        client.register_plugin(Quiet())
         yield client
 
 
