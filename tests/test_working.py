@@ -1,4 +1,4 @@
-"""Large pools, shrunk: here a pool is large from 1,500 rows on, and first sampled at 500."""
+"""Large pools, shrunk: here a pool is large from 1,500 rows on, and sampled at 1,200."""
 
 import threading
 
@@ -29,7 +29,7 @@ N = 12_000
 
 @pytest.fixture(autouse=True)
 def _shrunk(monkeypatch):
-    for name, size in {"LARGE": 1_500, "FIRST_SIZE": 500, "LAST_SIZE": 2_000}.items():
+    for name, size in {"LARGE": 1_500, "SIZE": 1_200}.items():
         monkeypatch.setattr(working, name, size)
 
 
@@ -79,7 +79,7 @@ def test_teaching_reads_only_a_sample_and_the_audit_draws_from_every_row(scans, 
 
 def test_a_class_that_no_sampled_row_has_still_counts_against_the_promise():
     points, truth = blobs()
-    outside = np.setdiff1d(np.arange(N), WorkingSet(N, 0, working.LAST_SIZE).sample)
+    outside = np.setdiff1d(np.arange(N), WorkingSet(N, 0, working.SIZE).sample)
     hidden = outside[::5]
     points[hidden, 4], truth[hidden] = 6, 3
 
@@ -91,7 +91,7 @@ def test_a_class_that_no_sampled_row_has_still_counts_against_the_promise():
 
 
 def test_a_pool_that_is_hard_to_learn_is_asked_beyond_its_sample(monkeypatch):
-    monkeypatch.setattr(working, "LAST_SIZE", 500)
+    monkeypatch.setattr(working, "SIZE", 500)
     points, truth = blobs(2_000, apart=2.0)
 
     result = askless.label(points, truth.__getitem__, max_error=0.05, random_state=0)
@@ -210,11 +210,11 @@ def test_in_the_background_questions_stop_rather_than_be_wasted(monkeypatch):
 @given(seed=st.integers(0, 99), n_asked=st.integers(0, 80))
 def test_a_working_set_only_gains_and_holds_every_row_asked(seed, n_asked):
     log = Log(N, seed)
-    first = WorkingSet.of(log, may_be_whole=False)
+    first = WorkingSet.of(log, is_slow=True, may_be_whole=False)
     for row in (asked := np.random.default_rng(seed).choice(N, n_asked, replace=False)):
         log.append(Asked(int(row), Kind.TEACH))
 
-    later = WorkingSet.of(log, may_be_whole=False)
+    later = WorkingSet.of(log, is_slow=True, may_be_whole=False)
     narrowed = later.narrow(log)
 
     assert set(first.rows) | set(asked) <= set(later.rows)

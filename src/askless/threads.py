@@ -36,7 +36,7 @@ def side_by_side(work: Callable[[T], U], batches: Iterable[T]) -> Iterator[U]:
         yield from map(work, batches)
         return
     begun: deque[Future[U]] = deque()
-    with suited_to(0), ThreadPoolExecutor(pa.cpu_count(), _WORKER) as workers:
+    with one_each(), ThreadPoolExecutor(pa.cpu_count(), _WORKER) as workers:
         for batch in batches:
             begun.append(workers.submit(work, batch))
             if len(begun) > pa.cpu_count():
@@ -46,12 +46,12 @@ def side_by_side(work: Callable[[T], U], batches: Iterable[T]) -> Iterator[U]:
 
 def suited_to(n_rows: int) -> AbstractContextManager[object]:
     """Return a context in which to work on this many rows."""
-    return nullcontext() if n_rows > _SMALL else _one_thread()
+    return nullcontext() if n_rows > _SMALL else one_each()
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """The limit is on the whole process, so it is lifted only when its last user has left."""
+def one_each() -> Iterator[None]:
+    """Keep libraries to the calling thread. It is process-wide, and lasts until all leave."""
     with _lock:
         _users.append(None)
         if (controller := _controller("sklearn" in sys.modules)) not in _limited:

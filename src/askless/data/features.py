@@ -12,6 +12,7 @@ from askless.arrays import Floats, Ints
 
 # Either dense points, scaled so that two typical rows lie 1 apart, or sparse rows of length 1.
 View = Any
+_MANY, _N_FOR_SPREAD = 50_000, 10_000
 _SPARSE = ("data", "indices", "indptr")
 
 
@@ -72,7 +73,8 @@ class Features:
 
 def spread(points: Floats) -> float:
     """Return the root mean square distance between two rows, or 1 if they are all equal."""
-    distance = float(np.sqrt(2 * points.var(axis=0, dtype=np.float64).sum()))
+    some = points[:: 1 + len(points) // _N_FOR_SPREAD] if len(points) > _MANY else points
+    distance = float(np.sqrt(2 * some.var(axis=0, dtype=np.float64).sum()))
     return distance if distance > 1e-4 else 1.0
 
 
@@ -90,6 +92,14 @@ def fingerprints(matrix: Any) -> np.ndarray:
         return np.asarray(bits @ _multipliers(matrix.shape[1]))
     bits = np.ascontiguousarray(matrix).view(np.uint32) if matrix.size else matrix.astype(np.uint32)
     return np.asarray(np.einsum("ij,j->i", bits, _multipliers(bits.shape[1])))
+
+
+def among(prints: np.ndarray, wanted: np.ndarray) -> Ints:
+    """Return the positions of the fingerprints that are `wanted`. A sieve rules out most."""
+    sieve = np.zeros(2**16, bool)
+    sieve[wanted >> 48] = True
+    likely = np.flatnonzero(sieve.take((prints >> 48).view(np.int64)))
+    return likely[np.isin(prints[likely], wanted)]
 
 
 @functools.lru_cache(maxsize=8)

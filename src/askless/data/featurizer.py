@@ -1,5 +1,6 @@
 """From a pool's cells to features, in the same way for the pool and for any later rows."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,7 +35,7 @@ _TOPICS_FOR_TREES = 16
 _MAX_TEXT_VIEWS = 4
 _EDGES_SHARE = 0.85
 _ROWS_JUDGED = 500
-_ENCODED_PART, _PART_CELLS = 2_048, 6_000_000
+_ENCODED_PART, _PART_CELLS = 2_048, 16_000_000
 # Rows that hold only means are moved a typical distance from all others, to be no one's like.
 _APART = np.float32(0.5**0.5)
 _TABULAR = (Role.NUMBER, Role.CATEGORY)
@@ -86,6 +87,13 @@ class Featurizer:
             self.features = self.features.beside(self._own.features, own)
             self.copies = _together(self.copies, self._own.copies)
 
+    def without_rows(self) -> "Featurizer":
+        """Return one that reads other rows alike, and holds none of the pool's."""
+        twin = copy.copy(self)
+        twin.features, twin.copies = self.features[np.arange(0)], self.copies[:0].copy()
+        twin._own = self._own and self._own.without_rows()
+        return twin
+
     @property
     def encodes(self) -> bool:
         """Whether rows go through a network or are opened as files, which is worth caching."""
@@ -100,7 +108,7 @@ class Featurizer:
             np.clip(
                 _PART_CELLS // (len(self.columns.names) + self.features.dense.shape[1]),
                 1_024,
-                16_384,
+                32_768,
             )
         )
 
@@ -264,7 +272,12 @@ class Featurizer:
         """Put each column's mean where it has no number."""
         is_known = np.isfinite(vectors)
         means = self._step(
-            (key, "means"), lambda: vectors.sum(0, where=is_known) / is_known.sum(0).clip(1)
+            (key, "means"),
+            lambda: (
+                vectors.mean(0)
+                if is_known.all()
+                else vectors.sum(0, where=is_known) / is_known.sum(0).clip(1)
+            ),
         )
         return vectors if is_known.all() else np.where(is_known, vectors, means.astype(np.float32))
 

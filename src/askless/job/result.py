@@ -26,7 +26,7 @@ from askless.job.questions import Questions, Record
 from askless.log import Log, premise
 from askless.log.classes import CANNOT_TELL
 from askless.log.targets import default_max_error
-from askless.models.learner import Blend
+from askless.models.learner import Rule
 from askless.project.opening import Opened
 from askless.shares import percent
 from askless.steering import believing
@@ -87,17 +87,17 @@ class Model:
 
     def predict_proba(self, data: Any, features: Any = None) -> Floats:
         """Return the model's own probabilities, with shape (n_rows, n_classes)."""
-        (featurizer, blend), rows = self._fitted, load(data)
+        (featurizer, rule), rows = self._fitted, load(data)
         rows = replace(rows, notation=rows.notation.over(self._job.pool.notation))
-        read = partial(_predict_part, featurizer, blend, own_features(features, rows))
+        read = partial(_predict_part, featurizer, rule, own_features(features, rows))
         proba, start = np.zeros((len(rows), len(self._ids))), 0
-        columns = np.searchsorted(self._ids, blend.classes)
+        columns = np.searchsorted(self._ids, rule.classes)
         for part in rows.map(read, featurizer.part_rows):
             proba[start : (start := start + len(part)), columns] = part
         return proba
 
     @cached_property
-    def _fitted(self) -> tuple[Featurizer, Blend]:
+    def _fitted(self) -> tuple[Featurizer, Rule]:
         log, workshop = self._job.log, self._job.workshop
         if not workshop.has_features:
             raise AsklessError("This job had only predictions, so there is no model for new rows.")
@@ -106,12 +106,13 @@ class Model:
         tools = workshop.tools(log, for_other_rows=True)
         assert tools.featurizer is not None
         rows, answers = believing.lessons(tools.working.narrow(log))
-        return tools.featurizer, tools.learner.fit(rows[answers >= 0], answers[answers >= 0])
+        blend = tools.learner.fit(rows[answers >= 0], answers[answers >= 0])
+        return tools.featurizer, tools.learner.rule(blend)
 
 
-def _predict_part(featurizer: Featurizer, blend: Blend, own: Any, part: Pool, start: int) -> Floats:
+def _predict_part(featurizer: Featurizer, rule: Rule, own: Any, part: Pool, start: int) -> Floats:
     own = own if own is None else own[start : start + len(part)]
-    return blend.predict_proba(featurizer.transform(part, own)).T
+    return rule.predict_proba(featurizer.transform(part, own)).T
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -236,7 +237,7 @@ class Result:
 def deliver(job: Job, stopped: Stop) -> Result:
     """Return every row's label: the expert's, else the frozen one, else the model's of today."""
     log = job.log
-    source = np.full(log.n_rows, "model", object)
+    source = np.array(["model"], object).repeat(log.n_rows)
     if log.frozen is not None:
         ids, confidence = log.frozen.labels.copy(), log.frozen.confidence.astype(float)
         if log.concluded is not None and log.proves:

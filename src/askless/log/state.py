@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from operator import attrgetter
@@ -71,14 +71,14 @@ class Log:
                 setattr(twin, name, state.copy())
         return twin
 
-    def narrowed(self, rows: Ints) -> Self:
-        """Return a snapshot, for teaching alone, of a pool of just these sorted rows.
+    def narrowed(self, rows: Ints, places: Callable[[Ints], Ints]) -> Self:
+        """Return a snapshot, for teaching alone, of a pool of just these rows.
 
-        They must include every row asked. It knows of no audit, predictions or comparisons.
+        `places` finds among them every row asked. It knows no audit, prediction or comparison.
         """
         twin = self.snapshot()
         twin.n_rows, twin.is_asked = len(rows), self.is_asked[rows]
-        twin.questions["row"] = np.searchsorted(rows, self.questions["row"])
+        twin.questions["row"] = places(self.questions["row"])
         twin.frozen = twin.planned = twin.predicted = twin.offered = None
         return twin
 

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -56,6 +56,12 @@ class Bayes(ABC):
         scores = self.log_likelihood(X)
         scores += self.log_prior.astype(scores.dtype)
         return scores
+
+    def without_rows(self) -> Self:
+        """Let go of the training rows, which only `held_out` needs."""
+        for name in ("_X", "_weights"):
+            vars(self).pop(name, None)
+        return self
 
     @cached_property
     def held_out(self) -> Floats:

@@ -9,6 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from askless.arrays import Floats, Ints, Mask
+from askless.data.features import among
+from askless.log.classes import CANNOT_TELL
+from askless.models.learner import Blend
 
 # A few answers can be fitted perfectly and still miss a pocket of one class inside another.
 UNSEEN_POCKETS = 0.2
@@ -23,8 +26,13 @@ class Belief(ABC):
     def __init__(self, classes: Ints, rows: Ints, answers: Ints) -> None:
         self._rows, self._answers = rows, answers
         self.n_answers, self.n_classes = len(rows), int(np.count_nonzero(classes >= 0))
+        self.blend: Blend | None = None  # What it came from, if that has these rows.
         self.nearness: dict[int, Floats] = {}  # Another way to rank rows, by class sought.
         self._settle()
+
+    @property
+    def is_rough(self) -> bool:
+        return self.blend is not None and self.blend.thorough.shape[1] < self.n_answers
 
     def chance_of(self, label: int) -> Floats:
         return self._chance(np.full(len(self.labels), label))
@@ -79,7 +87,8 @@ class Tabulated(Belief):
         return self._classes[self._likeliest()]
 
     def _chance(self, labels: Ints) -> Floats:
-        columns = np.searchsorted(self._classes, labels).clip(max=len(self._classes) - 1)
+        ids = np.arange(CANNOT_TELL, self._classes[-1] + 1)
+        columns = np.searchsorted(self._classes, ids).take(labels - CANNOT_TELL, mode="clip")
         return np.asarray((self._proba_at(columns) * (self._classes[columns] == labels)).clip(0, 1))
 
     @abstractmethod
@@ -170,8 +179,8 @@ class Copies:
 
     def follow(self, proba: Floats, copies: np.ndarray) -> Floats:
         """Give copies their answered rows' labels, as far as answered copies have agreed."""
-        group = np.searchsorted(self._groups, copies) % len(self._groups)
-        followers = np.flatnonzero(self._groups[group] == copies)
+        followers = among(copies, self._groups)
+        shares = self._shares[:, np.searchsorted(self._groups, copies[followers])]
         proba[:, followers] *= 1 - self._trust
-        proba[: len(self._shares), followers] += self._trust * self._shares[:, group[followers]]
+        proba[: len(shares), followers] += self._trust * shares
         return proba

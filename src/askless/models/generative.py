@@ -21,7 +21,7 @@ class SelfTaught:
         weights = proba.T.copy()
         weights[answered] = 0
         kind = MultinomialBayes if sparse.issparse(view) else GaussianBayes
-        self._model: Bayes = kind(view, weights)
+        self._model: Bayes = kind(view, weights).without_rows()
         self.held_out = self.scores(view[answered])
 
     def scores(self, view: View) -> Floats:

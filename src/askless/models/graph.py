@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from askless import threads
 from askless.arrays import Floats, Ints
 from askless.data.features import spread
 
@@ -15,6 +16,7 @@ _N_TREES = 6
 _LEAF_SIZE = 500
 _MAX_WIDTH = 128
 _N_FOR_DIRECTIONS = 5_000
+_COLUMNS_AT_ONCE, _ROWS_AT_ONCE = 32, 10_000
 
 
 def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
@@ -26,11 +28,17 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     links = links + links.T
     walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
 
-    smooth, anchor = points, (1 - _PULL) * points
-    for _ in range(_N_ROUNDS):
-        smooth = walk @ smooth
-        smooth += anchor
-    return smooth / spread(smooth)
+    def pull(columns: Floats) -> Floats:
+        smooth, anchor = np.ascontiguousarray(columns), (1 - _PULL) * columns
+        for _ in range(_N_ROUNDS):
+            smooth = walk @ smooth
+            smooth += anchor
+        return smooth
+
+    blocks = np.array_split(points, -(-points.shape[1] // _COLUMNS_AT_ONCE), axis=1)
+    smooth = np.hstack(list(threads.side_by_side(pull, blocks)))
+    smooth /= spread(smooth)
+    return smooth
 
 
 def main_directions(points: Floats, n: int) -> Floats | None:
@@ -53,11 +61,12 @@ def neighbours(points: Floats, k: int, rng: np.random.Generator) -> Ints:
 
     Each of a few random trees halves the rows until the parts are small enough to search in full.
     """
-    found = np.empty((len(points), _N_TREES * k), np.intp)
+    found = np.empty((len(points), _N_TREES * k), np.int32)
     distances = np.empty(found.shape, np.float32)
-    for tree in range(_N_TREES):
+
+    def search(tree: int) -> None:
         slots = slice(tree * k, (tree + 1) * k)
-        for leaf in _leaves(points, np.arange(len(points)), rng):
+        for leaf in _leaves(points, np.arange(len(points)), generators[tree]):
             members = points[leaf]
             # Squared distances, less a term that is the same for all of one row's neighbours.
             apart = members @ (-2 * members.T)
@@ -66,10 +75,16 @@ def neighbours(points: Floats, k: int, rng: np.random.Generator) -> Ints:
             closest, distances[leaf, slots] = take_lowest(apart, k)
             found[leaf, slots] = leaf[closest]
 
-    order = np.argsort(found, axis=1)
-    found, distances = np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
-    distances[:, 1:][found[:, 1:] == found[:, :-1]] = np.inf  # Found by more than one tree.
-    return np.take_along_axis(found, np.argpartition(distances, k - 1, axis=1)[:, :k], axis=1)
+    def best(start: int) -> Ints:
+        rows, apart = found[start : start + _ROWS_AT_ONCE], distances[start : start + _ROWS_AT_ONCE]
+        order = np.argsort(rows, axis=1)
+        rows, apart = np.take_along_axis(rows, order, 1), np.take_along_axis(apart, order, 1)
+        apart[:, 1:][rows[:, 1:] == rows[:, :-1]] = np.inf  # Found by more than one tree.
+        return np.take_along_axis(rows, take_lowest(apart, k)[0], axis=1)
+
+    generators = rng.spawn(_N_TREES)
+    list(threads.side_by_side(search, range(_N_TREES)))
+    return np.vstack(list(threads.side_by_side(best, range(0, len(points), _ROWS_AT_ONCE))))
 
 
 def take_lowest(values: Floats, k: int) -> tuple[Ints, Floats]:
@@ -93,6 +108,8 @@ def _leaves(points: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[In
     sample = points[rng.choice(rows, 64)]
     sample -= sample.mean(axis=0)
     direction = sample.T @ (sample @ (sample[0] - sample[1]))
-    order = np.argsort(points[rows] @ direction, kind="stable")
-    for part in np.split(rows[order], [int(len(rows) * rng.uniform(0.35, 0.65))]):
+    # Taking most of the rows is slower than multiplying all of them.
+    along = (points @ direction)[rows] if len(rows) > len(points) / 5 else points[rows] @ direction
+    cut = int(len(rows) * rng.uniform(0.35, 0.65))
+    for part in np.split(rows[np.argpartition(along, cut)], [cut]):
         yield from _leaves(points, part, rng)

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 from scipy.linalg import lapack
 
 from askless.arrays import Floats, Ints
@@ -35,6 +35,8 @@ class Logistic:
         self._centre = self._X.mean(axis=0)
         variance = _total_variance(self._X)
         self._slope_spread = float(freedom / variance**0.5) if variance > 1e-20 else 0.0
+
+        from scipy import optimize  # Slow to import.
 
         start = np.zeros(n_classes * (X.shape[1] + 1))
         limits = {"ftol": 1e-5, "maxiter": 300, "maxcor": 6}

@@ -58,14 +58,16 @@ class Roster:
     def __init__(
         self, pool: Features, seed: int, estimator: Any = None, smooth: Floats | None = None
     ) -> None:
-        self.pool, self._seed = pool, seed
+        self.pool, self._seed, self._estimator = pool, seed, estimator
         self._counts_words = pool.words is not None and pool.words.data.min(initial=0) >= 0
-        if smooth is not None:
-            self.smooth = smooth
+        if smooth is None:
+            smooth = graph.smoothed(pool.dense, np.random.default_rng(seed))
+        self.smooth = smooth  # The pool's points, pulled toward their neighbours.
         dense, words, table, views = map(attrgetter, ("dense", "words", "table", "views"))
+        self._on_graph = self._kernel(lambda rows: rows.with_words(self.smooth), similarity, 0.1)
         self.members = [
-            self._kernel(lambda rows: rows.with_words(rows.dense), peaked, ridge=0.02),
-            self._kernel(self._smoothed, similarity, ridge=0.1),
+            self._kernel(_plain, peaked, ridge=0.02),
+            self._on_graph,
             self._supervised(dense, partial(Logistic, freedom=6), _steps(200, 1.3), _WEAK_PRIOR),
         ]
         if pool.parts:
@@ -84,16 +86,26 @@ class Roster:
             users = partial(UsersEstimator, estimator, seed=seed)
             self.members.append(self._supervised(_own, users, _users_rows, _STRONG_PRIOR))
 
-    @cached_property
-    def smooth(self) -> Floats:
-        """The pool's points, pulled toward their neighbours."""
-        return graph.smoothed(self.pool.dense, np.random.default_rng(self._seed))
+    def joined_by(self, more: Features, n_before: int) -> "Roster":
+        """Return the roster for a pool that has `more` rows after its first `n_before`."""
+        pool, smooth = (
+            self.pool.followed_by(more),
+            np.vstack([self.smooth, self._place(more.dense)]),
+        )
+        if n_before < (n := len(self.pool)):
+            order = np.r_[:n_before, n : len(pool), n_before:n]
+            pool, smooth = pool[order], smooth[order]
+        joined = Roster(pool, self._seed, self._estimator, smooth)
+        joined._place = self._place
+        return joined
+
+    def reader(self, member: Member) -> Read:
+        """Return what a member sees of rows from outside the pool."""
+        return partial(_placed, self._place) if member is self._on_graph else member.read
 
     def generative(self, proba: Floats) -> Member:
         """Return the member that learns from `proba`, which the others gave to the pool."""
-
-        def read(rows: Features) -> View:
-            return rows.words if self._counts_words else rows.dense
+        read = attrgetter("words" if self._counts_words else "dense")
 
         def fit(rows: Ints, labels: Ints, n_classes: int) -> Scorer:
             return SelfTaught(read(self.pool), proba, rows)
@@ -104,20 +116,13 @@ class Roster:
         self, read: Read, learn: Callable[[Any, Ints, int], Scorer], when: Schedule, prior: float
     ) -> Member:
         def fit(rows: Ints, labels: Ints, n_classes: int) -> Scorer:
-            X = read(self.pool)
-            shown = [view[rows] for view in X] if isinstance(X, list) else X[rows]
-            return learn(shown, labels, n_classes)
+            return learn(rows_of(read(self.pool), rows), labels, n_classes)
 
         return Member(read, fit, when, prior)
 
     def _kernel(self, read: Read, kernel: Kernel, ridge: float) -> Member:
         learn = partial(KernelRidge, kernel=kernel, ridge=ridge)
         return self._supervised(read, learn, _kernel_rows, _KERNEL_PRIOR)
-
-    def _smoothed(self, rows: Features) -> list[View]:
-        if rows is self.pool:
-            return rows.with_words(self.smooth)
-        return rows.with_words(self._place(rows.dense))
 
     @cached_property
     def _place(self) -> Placer:
@@ -130,6 +135,19 @@ class Roster:
     def _co_train(self, rows: Ints, labels: Ints, n_classes: int) -> Scorer:
         rng = np.random.default_rng(self._seed)
         return CoTrained(self._centroid_views, rows, labels, n_classes, rng)
+
+
+def rows_of(X: Any, rows: Ints | slice) -> Any:
+    """Take some rows of what a member reads: a view, or a list of them."""
+    return [view[rows] for view in X] if isinstance(X, list) else X[rows]
+
+
+def _plain(rows: Features) -> list[View]:
+    return rows.with_words(rows.dense)
+
+
+def _placed(place: Placer, rows: Features) -> list[View]:
+    return rows.with_words(place(rows.dense))
 
 
 def _own(rows: Features) -> Any:

@@ -22,7 +22,9 @@ class Placer:
     def __init__(self, points: Floats, smooth: Floats, rng: np.random.Generator) -> None:
         self._directions, self._smooth = main_directions(points, _WIDTH), smooth
         points = self._narrow(points)
-        centres = _centres(points[:: 1 + len(points) // _N_FOR_CENTRES], rng)
+        centres = _centres(
+            points[:: 1 + len(points) // _N_FOR_CENTRES], int(len(points) ** 0.5), rng
+        )
         blocks = np.array_split(points, 1 + len(points) // _N_FOR_CENTRES)
         n_listings = min(_N_LISTINGS, len(centres))
         listed = [_nearest(_seeking(block), _sought(centres), n_listings) for block in blocks]
@@ -43,9 +45,9 @@ class Placer:
         return points if self._directions is None else points @ self._directions
 
 
-def _centres(points: Floats, rng: np.random.Generator) -> Floats:
+def _centres(points: Floats, n: int, rng: np.random.Generator) -> Floats:
     """Take a few steps of Lloyd's algorithm."""
-    centres = points[rng.choice(len(points), int(len(points) ** 0.5), replace=False)]
+    centres = points[rng.choice(len(points), n, replace=False)]
     for _ in range(_N_CENTRINGS):
         members = incidence(_nearest(_seeking(points), _sought(centres), 1), len(centres)).T
         centres = (members @ points + centres) / (members.sum(axis=1)[:, None] + 1)

@@ -99,7 +99,7 @@ def pool_map(result: Result, job: Summary) -> Map | None:
 def _points(job: Job, rows: Ints) -> Floats:
     if not job.log.is_exact:
         tools = job.workshop.tools(job.log)
-        return tools.learner.roster.smooth[np.searchsorted(tools.working.rows, rows)]
+        return tools.learner.roster.smooth[tools.working.places(rows)]
     points = raw_numbers(job.pool, job.opened)[0][rows]
     spread = points.std(axis=0)
     return np.asarray(points / np.where(spread > 0, spread, 1))

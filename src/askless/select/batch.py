@@ -9,10 +9,9 @@ from askless.models.kernel import similarity
 def best_rows(scores: Floats, n: int, rng: np.random.Generator) -> Ints:
     """Return the positions of the `n` highest scores, best first."""
     # Early models tie often, and a sorted file would then offer only one class.
-    shuffled = rng.permutation(len(scores))
-    if n < len(scores):
-        shuffled = shuffled[np.argpartition(-scores[shuffled], n)[:n]]
-    return shuffled[np.argsort(-scores[shuffled], kind="stable")]
+    least = np.partition(scores, -n)[-n] if 0 < n < len(scores) else -np.inf
+    shuffled = rng.permutation(np.flatnonzero(scores >= least))
+    return shuffled[np.argsort(-scores[shuffled], kind="stable")[:n]]
 
 
 def herd(candidates: Floats, worth: Floats, asked: Floats, n: int) -> Ints:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
+from askless.data.features import among
 from askless.log import Log
 from askless.select.batch import best_rows, herd
 
@@ -21,7 +22,7 @@ _SEARCH_PROBE_SHARE = 0.5
 def lesson(
     log: Log,
     points: Floats,
-    copies: Ints,
+    copies: np.ndarray,
     doubt: Floats | None,
     n: int,
     rng: np.random.Generator,
@@ -33,11 +34,12 @@ def lesson(
     # The doubt already allows for answered copies, but not for those still waiting.
     settled = asked if doubt is None else asked[sorted(log.open)]
     worth = np.ones(len(rows)) if doubt is None else doubt[rows]
-    worth = np.where(np.isin(copies[rows], copies[settled]), 0, worth)
+    kinds = copies[rows]
+    worth[among(kinds, copies[settled])] = 0
 
     def shortlist(scores: Floats, size: int) -> Ints:
         best = best_rows(scores, size, rng)
-        return _one_of_each(best[: max(1, np.count_nonzero(scores[best]))], copies[rows])
+        return _one_of_each(best[: max(1, np.count_nonzero(scores[best]))], kinds)
 
     n_probes = 0
     if doubt is not None and log.n_asked >= _PROBE_FROM:
@@ -50,9 +52,9 @@ def lesson(
     picks = listed[herd(points[rows[listed]], worth[listed] ** 2, recent, n - n_probes)]
     if n_probes:
         picks = np.append(picks, shortlist(worth / rng.exponential(size=len(rows)), n_probes))
-    return rows[_one_of_each(picks, copies[rows])]
+    return rows[_one_of_each(picks, kinds)]
 
 
-def _one_of_each(picks: Ints, copies: Ints) -> Ints:
+def _one_of_each(picks: Ints, copies: np.ndarray) -> Ints:
     """Keep only the first of any picks that are copies of each other."""
     return picks[np.sort(np.unique(copies[picks], return_index=True)[1])]

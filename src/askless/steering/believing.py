@@ -52,15 +52,16 @@ def believe(log: Log, workshop: Workshop, growth: float = 0) -> Belief:
     return scanning.scan(log, workshop, _told(log), _reserved(log), growth)
 
 
-def learn(log: Log, tools: Tools) -> Belief:
-    """Fit on the answers in a log whose rows are the working set's, and label those rows."""
+def learn(log: Log, tools: Tools, earlier: Belief | None = None) -> Belief:
+    """Fit on a log whose rows are the working set's. Given an `earlier` belief, it may be rough."""
     (rows, answers), predicted = lessons(log), log.predicted
-    blend = tools.learner.fit(rows, answers)
+    blend = tools.learner.fit(rows, answers, earlier.blend if earlier else None)
     if predicted is None:
         classes, proba = blend.classes, blend.proba * seen_share(answers)
     else:
         classes, proba = _weigh_predictions(predicted, blend, rows, answers)
     belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, _reserved(log))
+    belief.blend = blend
     for label in log.target.min_recall.keys() & set(answers.tolist()):
         members = rows[answers == label]
         belief.nearness[label] = nearness(tools.learner.pool, members)[: log.n_rows]

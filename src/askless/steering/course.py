@@ -1,6 +1,6 @@
 """A short run of questions, decided at one moment and issued one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class Course:
     lottery: Planned | None = None
     freeze: Frozen | None = None
     predictions: tuple[Ints, Floats] | None = None  # Every row's label, and the doubt about it.
-    among: Ints | None = None  # The rows, in order, if the predictions are for those alone.
+    places: Callable[[Ints], Ints] = np.asarray  # Where rows are among the predictions.
     membership: Floats | None = None  # Every row's chance of being of a class that is sought.
     forecast: Forecast | None = None
 
@@ -47,6 +47,6 @@ class Course:
             odds["membership"] = float(self.membership[row])
         prediction, doubt = NO_ANSWER, 1.0
         if self.predictions is not None:
-            i = row if self.among is None else np.searchsorted(self.among, row)
+            i = self.places(np.array(row))
             prediction, doubt = int(self.predictions[0][i]), float(self.predictions[1][i])
         return Asked(row, self.kind, prediction, doubt, **odds)

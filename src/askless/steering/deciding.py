@@ -61,7 +61,7 @@ class Steering:
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
         working = self._workshop.working_set(log)
-        with threads.suited_to(working.size or log.n_rows):
+        with threads.one_each():
             return self._decide(log, working, n_wanted, n_affordable)
 
     def _decide(
@@ -87,8 +87,11 @@ class Steering:
             return view.finish(replace(course, forecast=course.forecast or forecasts[0]))
 
         # The labels to freeze deserve every answer.
-        final = self._view(log, n_affordable, of_pool=of_pool, is_final=True)
-        if final.belief.n_answers > view.belief.n_answers:
+        judged_by = view.fits.latest
+        if (
+            self._view(log, n_affordable, of_pool=of_pool, is_final=True).fits.latest
+            is not judged_by
+        ):
             return self._decide(log, working, n_wanted, n_affordable)
         if view.log is not log:
             view = self._view(log, n_affordable, of_pool=True, is_final=True)
@@ -113,10 +116,14 @@ class Steering:
         growth = self._growth(log, fits.latest)
         growth = 0 if is_final else max(growth, 0.1) * _SCAN_GROWTH if is_scan else growth
 
+        is_thorough = is_final and working.is_whole  # A sample's labels are never frozen.
+        if is_thorough and fits.latest and fits.latest.is_rough:
+            fits.latest = None
+
         def fit() -> Belief:
-            if tools is None or tools.working.is_whole:
+            if tools is None or turns_on_single_rows(log):
                 return believing.believe(log, workshop, growth)
-            return believing.learn(log, tools)
+            return believing.learn(log, tools, None if is_thorough else fits.latest)
 
         n_more = 1 if is_final else choosing.MIN_LESSON
         belief = believing.revise(fits.get(log, fit, growth, n_more), log)

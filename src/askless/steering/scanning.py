@@ -10,7 +10,7 @@ from askless.arrays import Floats, Ints
 from askless.data.features import Features
 from askless.log import Log
 from askless.models.belief import Copies, Shortlisted, free_classes, seen_share, shortlist
-from askless.models.learner import Blend
+from askless.models.learner import Rule
 from askless.steering.workshop import Workshop
 
 Lessons = tuple[Ints, Ints]  # Rows of the log, and their answers.
@@ -20,17 +20,17 @@ Lessons = tuple[Ints, Ints]  # Rows of the log, and their answers.
 class _Judge:
     """Sent to wherever the rows are. It keeps a few bytes of each."""
 
-    blend: Blend
+    rule: Rule
     share: np.float32
     answered: Copies
     reserved: Collection[int]
     sought: Collection[int]
 
     def __call__(self, features: Features, copies: np.ndarray) -> tuple[Ints, Floats]:
-        return self.sum_up(self.blend.predict_proba(features), copies)
+        return self.sum_up(self.rule.predict_proba(features), copies)
 
     def sum_up(self, proba: Floats, copies: np.ndarray) -> tuple[Ints, Floats]:
-        proba, classes = self.answered.follow(proba * self.share, copies), self.blend.classes
+        proba, classes = self.answered.follow(proba * self.share, copies), self.rule.classes
         return shortlist(classes, proba, free_classes(classes, self.reserved), self.sought)
 
 
@@ -59,13 +59,13 @@ def _shortlist_all(
 ) -> tuple[Ints, Floats]:
     tools, (rows, answers) = workshop.tools(log, for_other_rows=True), lessons
     inside = tools.working.rows
-    places = np.searchsorted(inside, rows) + np.maximum(rows - log.n_rows, 0)  # Examples follow.
-    with threads.suited_to(len(inside)):
+    places = tools.working.places(rows)
+    with threads.one_each():
         blend = tools.learner.fit(places, answers)
+        rule = tools.learner.rule(blend)
     answered = Copies(tools.copies[places], np.searchsorted(blend.classes, answers))
-    judge = _Judge(blend, seen_share(answers), answered, (*reserved,), (*log.target.min_recall,))
+    judge = _Judge(rule, seen_share(answers), answered, (*reserved,), (*log.target.min_recall,))
 
-    blend.predict_proba(tools.learner.pool[places[:1]])  # What is set up on first use is sent too.
     inner = judge.sum_up(blend.proba, tools.copies)
     shape = len(inner[0]), log.n_rows
     labels, chances = np.empty(shape, np.int32), np.empty(shape, np.float32)

@@ -5,7 +5,6 @@ by a second sample, the gauges, which teaching leaves alone.
 """
 
 import functools
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,11 +15,12 @@ from askless.log import Log
 from askless.log.events import Kind
 from askless.steering.course import Course
 
-LARGE = 50_000  # A pool of more rows is sampled.
-FIRST_SIZE, LAST_SIZE = 10_000, 80_000
-_ROWS_AN_ANSWER = 30
+LARGE = 50_000  # A pool of more rows may be sampled.
+SIZE = 100_000
+_SLOW_START = 8  # Where features are slow to make, the sample starts this many times smaller,
+_ROWS_AN_ANSWER = 40  # and doubles so as to keep this many.
 _LEAST_ROWS_AN_ANSWER = 10  # With fewer, the sample has little left to teach.
-_GAUGES_A_ROW = 0.3
+_GAUGES_A_ROW = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +33,16 @@ class WorkingSet:
     strays: tuple[int, ...] = ()  # Rows that were asked although they are not in the sample.
 
     @classmethod
-    def of(cls, log: Log, *, may_be_whole: bool) -> Self:
+    def of(cls, log: Log, *, is_slow: bool, may_be_whole: bool) -> Self:
         """Return the rows for this log. They only ever gain, as it grows."""
         if not is_large(log.n_rows):
             return cls(log.n_rows, log.seed)
-        wanted = max(1, _ROWS_AN_ANSWER * _n_chosen(log) / FIRST_SIZE)
-        size = min(FIRST_SIZE * 2 ** math.ceil(math.log2(wanted)), LAST_SIZE)
-        if may_be_whole and (log.n_rows <= 2 * size or turns_on_single_rows(log)):
+        size = SIZE // _SLOW_START if is_slow else SIZE
+        while size < min(SIZE, _ROWS_AN_ANSWER * _n_chosen(log)):
+            size = min(2 * size, SIZE)
+        if log.n_rows <= 1.5 * size or (may_be_whole and turns_on_single_rows(log)):
             return cls(log.n_rows, log.seed)
-        sampled = cls(log.n_rows, log.seed, size)
-        asked = log.questions["row"]
+        sampled, asked = cls(log.n_rows, log.seed, size), log.questions["row"]
         return replace(sampled, strays=tuple(asked[~_is_among(asked, sampled.sample)].tolist()))
 
     @property
@@ -56,8 +56,14 @@ class WorkingSet:
 
     @functools.cached_property
     def rows(self) -> Ints:
-        """The sample and the strays, in order."""
-        return np.union1d(self.sample, self.strays) if self.strays else self.sample
+        """The sample, and then the strays."""
+        return np.append(self.sample, self.strays) if self.strays else self.sample
+
+    def places(self, rows: Ints) -> Ints:
+        """Return where these rows are among `rows`. Examples follow in both."""
+        places = np.searchsorted(self.rows, rows, sorter=self._order)
+        inside = self._order.take(places, mode="clip")
+        return np.where(rows < self.n_rows, inside, rows - self.n_rows + len(self.rows))
 
     @functools.cached_property
     def is_gauge(self) -> Mask:
@@ -71,25 +77,33 @@ class WorkingSet:
             return np.zeros(self.n_rows, bool)
         return self.is_gauge & ~_is_among(self.rows, self._draws[1])
 
+    def follows(self, older: "WorkingSet") -> bool:
+        """Tell whether this is the `older` set, perhaps with more strays."""
+        return (self.size, self.strays[: len(older.strays)]) == (older.size, older.strays)
+
     def can_teach(self, log: Log) -> bool:
         return self.size is None or _LEAST_ROWS_AN_ANSWER * _n_chosen(log) < self.size
 
     def narrow(self, log: Log) -> Log:
-        return log if self.is_whole else log.narrowed(self.rows)
+        return log if self.is_whole else log.narrowed(self.rows, self.places)
 
     def widen(self, course: Course) -> Course:
         """Turn a course for the narrowed log into one for the log itself."""
         if self.is_whole:
             return course
         rows, spare = (x if x is None else self.rows[x] for x in (course.rows, course.spare))
-        return replace(course, rows=rows, spare=spare, among=self.rows)
+        return replace(course, rows=rows, spare=spare, places=self.places)
 
     def carried(self, values: Ints, older: "WorkingSet", *, missing: int) -> Ints:
         """Move values for the rows of an `older` set to their places in this one."""
-        moved = np.full(len(self.rows), missing, values.dtype)
-        is_kept = _is_among(older.rows, self.rows)
-        moved[np.searchsorted(self.rows, older.rows[is_kept])] = values[is_kept]
+        moved, places = np.full(len(self.rows), missing, values.dtype), self.places(older.rows)
+        is_kept = self.rows[places] == older.rows
+        moved[places[is_kept]] = values[is_kept]
         return moved
+
+    @functools.cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self.rows, kind="stable")
 
     @property
     def _draws(self) -> tuple[Ints, Ints, Ints]:

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -96,7 +96,7 @@ class Workshop:
 
     def working_set(self, log: Log) -> WorkingSet:
         """Return the same object for as long as it holds the same rows."""
-        working = WorkingSet.of(log, may_be_whole=self._pool.is_in_memory)
+        working = WorkingSet.of(log, is_slow=self.is_slow, may_be_whole=self._pool.is_in_memory)
         old = self._tools.working if self._tools else working
         return old if (old.size, old.strays) == (working.size, working.strays) else working
 
@@ -109,13 +109,14 @@ class Workshop:
         """Return tools for the log's working set. Those `for_other_rows` have a featurizer."""
         with self._lock:
             working, tools = self.working_set(log), self._tools
-            if tools is None or tools.working is not working:
-                tools = None if for_other_rows else self._load(working)
-            if tools is None or (for_other_rows and tools.featurizer is None):
-                with self._working_on("Studying the rows"), threads.suited_to(len(working.rows)):
-                    tools = self._make(working)
-            self._tools = tools
-            return tools
+            needs_featurizer = for_other_rows or bool(working.strays)
+            if tools and tools.working is working and (tools.featurizer or not needs_featurizer):
+                return tools
+            with self._working_on("Studying the rows"), threads.one_each():
+                if not (tools and tools.featurizer and working.follows(tools.working)):
+                    tools = self._for_sample(replace(working, strays=()), needs_featurizer)
+                self._tools = self._with_strays(tools, working)
+            return self._tools
 
     def scan(self, tools: Tools, judge: Callable[[Features, np.ndarray], T]) -> Iterator[T]:
         """Yield what `judge` makes of the features and copies of each part of the data."""
@@ -155,52 +156,51 @@ class Workshop:
         is_needed = self.is_slow and self._pool.is_in_memory
         return self.cache or (Cache.temporary() if is_needed else self.cache)
 
-    def _make(self, working: WorkingSet) -> Tools:
-        opened, views, old = self.opened, self._additions.views, self._tools
-        featurizer = old.featurizer if old and old.working.size == working.size else None
-        if featurizer is None:
-            pool, own = self._take(working.sample)
-            encoder = opened.choices.encoder
-            featurizer = Featurizer(
-                pool, opened.columns, self._report, self._vectors, views, own, encoder
-            )
-        features, copies = featurizer.features, featurizer.copies
-        if working.strays:
-            more, their_copies = featurizer.read(
-                *self._take(np.array(working.strays)), self._vectors.for_part("strays")
-            )
-            order = np.argsort(np.append(working.sample, working.strays))
-            features = features.followed_by(more)[order]
-            copies = np.append(copies, their_copies)[order]
-        if n := len(opened.examples):
-            own = _typical(features.own, n)
-            features = features.followed_by(
-                featurizer.transform(self._pool.like(opened.examples), own)
-            )
-            copies = np.append(copies, np.arange(n, dtype=copies.dtype))
-        roster = Roster(features, working.seed, self._additions.estimator)
-        if self.store:
+    def _for_sample(self, working: WorkingSet, needs_featurizer: bool) -> Tools:
+        saved, featurizer = self._saved(working) or {}, None
+        if saved and not needs_featurizer:
+            features, copies = Features.from_arrays(saved), saved["copies"]
+        else:
+            saved = {"smooth": saved["smooth"]} if saved else {}
+            featurizer, features, copies = self._featurize(working)
+        roster = Roster(features, working.seed, self._additions.estimator, saved.get("smooth"))
+        if self.store and not saved:
             arrays = features.to_arrays() | {"copies": copies, "smooth": roster.smooth}
             self.store.save("features", self._key_of(working), **arrays)
         return Tools(working, Learner(roster), copies, featurizer)
+
+    def _featurize(self, working: WorkingSet) -> tuple[Featurizer, Features, np.ndarray]:
+        opened, views, (pool, own) = self.opened, self._additions.views, self._take(working.sample)
+        featurizer = Featurizer(
+            pool, opened.columns, self._report, self._vectors, views, own, opened.choices.encoder
+        )
+        features, copies = featurizer.features, featurizer.copies
+        if n := len(opened.examples):
+            examples = featurizer.transform(pool.like(opened.examples), _typical(own, n))
+            features = features.followed_by(examples)
+            copies = np.append(copies, np.arange(n, dtype=copies.dtype))
+        return featurizer.without_rows(), features, copies
+
+    def _with_strays(self, tools: Tools, working: WorkingSet) -> Tools:
+        if not len(rows := working.rows[(n := len(tools.working.rows)) :]):
+            return replace(tools, working=working)
+        assert tools.featurizer is not None
+        features, copies = tools.featurizer.read(
+            *self._take(rows), self._vectors.for_part("strays")
+        )
+        learner = Learner(tools.learner.roster.joined_by(features, n))
+        return Tools(working, learner, np.insert(tools.copies, n, copies), tools.featurizer)
 
     def _take(self, rows: Ints) -> tuple[Pool, Any]:
         positions, own = self.opened.order[rows], self._additions.features
         return self._pool.take(positions), own if own is None else own[positions]
 
     def _key_of(self, working: WorkingSet) -> str:
-        rows = repr((self.key, working.seed, working.size, working.strays))
+        rows = repr((self.key, working.seed, working.size))
         return hashlib.sha256(rows.encode()).hexdigest()
 
     def _saved(self, working: WorkingSet, *, peek: bool = False) -> dict[str, np.ndarray] | None:
         return self.store.load("features", self._key_of(working), peek=peek) if self.store else None
-
-    def _load(self, working: WorkingSet) -> Tools | None:
-        if (saved := self._saved(working)) is None:
-            return None
-        features = Features.from_arrays(saved)
-        roster = Roster(features, working.seed, self._additions.estimator, saved["smooth"])
-        return Tools(working, Learner(roster), saved["copies"], None)
 
     @contextmanager
     def _working_on(self, task: str) -> Iterator[None]:
