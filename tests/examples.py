@@ -152,6 +152,8 @@ def judge(cells):
     """Be the expert on any of the files."""
     if "text" in cells:
         return topic(cells["text"])
+    if "label" in cells:
+        return cells["label"]
     if "title" in cells:
         return "include" if "ace inhibitor" in cells["title"] else "exclude"
     return "grant" if float(cells["a"]) > float(cells["b"]) else "refuse"
@@ -269,7 +271,8 @@ def check_benchmark(words):
     """Benchmarks need data and peers from outside, so their options are sought in the source."""
     assert words[1] == "-m"
     assert words[2].startswith("benchmarks.")
-    source = ROOT.joinpath(*words[2].split(".")).with_suffix(".py").read_text("utf-8")
+    path = ROOT.joinpath(*words[2].split("."))
+    source = (path / "__main__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
     if re.search(r"\boptions\(", source):
         source += (ROOT / "benchmarks/sets.py").read_text("utf-8")
     for option in (word for word in words[3:] if word.startswith("--")):
