@@ -142,7 +142,8 @@ def main(argv=None):
     if "stepping" in stages:
         from benchmarks import stepping
 
-        stepping.main(["--seeds", str(options.seed)])
+        rows = dict.fromkeys(str(max(n, 10_000)) for n in sizes)  # Its targets start there.
+        stepping.main(["--rows", *rows, "--seeds", str(options.seed)])
 
 
 if __name__ == "__main__":
