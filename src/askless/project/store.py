@@ -64,7 +64,7 @@ _CAUSES = {
     sqlite3.SQLITE_IOERR: _DISK_FULL,
     sqlite3.SQLITE_READONLY: _CANNOT_WRITE,
     sqlite3.SQLITE_CANTOPEN: _CANNOT_WRITE,
-    sqlite3.SQLITE_TOOBIG: "cannot hold so many rows. Label at most 100 million in one project",
+    sqlite3.SQLITE_TOOBIG: "cannot hold so many rows. Label at most 50 million in one project",
     sqlite3.SQLITE_BUSY: "is locked by another program. Close that, then try again",
 }
 
