@@ -318,12 +318,12 @@ def test_amounts_and_what_only_resembles_them(written, meant):
 
 
 def test_roles_are_worked_out_once(monkeypatch):
-    guessed, guess = [], columns._guess_role
-    monkeypatch.setattr(columns, "_guess_role", lambda *x: guessed.append(x[0]) or guess(*x))
+    guessed, guess = [], columns._role
+    monkeypatch.setattr(columns, "_role", lambda *x: guessed.append(x[1]) or guess(*x))
 
     Labeler(saved(f"name,kg\n{BODY}"), project="a.askless", id_column="name")
 
-    assert guessed == ["kg"]
+    assert guessed == [1]  # The column kg.
 
 
 def write_workbook(**sheets):
