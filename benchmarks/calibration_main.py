@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import askless
+from askless.steering import working
 
 N_ROWS = 400
 MAX_ERROR = 0.1
@@ -145,6 +147,12 @@ class Case:
         return self.drive(partial(start, points, max_error=MAX_ERROR, **options), truth, rng), truth
 
 
+def on_a_sample(case: Case, start: Start, rng: np.random.Generator) -> Outcome:
+    """Treat the pool as a large one, of which the model learns from a quarter."""
+    with mock.patch.multiple(working, LARGE=N_ROWS // 2, SIZE=N_ROWS // 4):
+        return case(start, rng)
+
+
 CASES = {
     "errors hidden among the surest rows": Case(hidden_errors),
     "random labels": Case(random_labels),
@@ -156,4 +164,5 @@ CASES = {
     "a project with restarts, undo and a merge": Case(hidden_errors, in_sittings),
     "a budget of 60 answers": Case(hidden_errors, max_answers=60),
     "exact mode on an almost linear rule": Case(almost_linear, exactly),
+    "hidden errors, taught on a working set": partial(on_a_sample, Case(hidden_errors)),
 }

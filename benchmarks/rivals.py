@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 
-from askless.data import columns
+from askless.data import columns, notation
 from askless.data.columns import Role
 from askless.data.encoder import OPENING_WIDTH, SentenceEncoder
 
@@ -42,7 +42,7 @@ def usual_features(table: pa.Table) -> np.ndarray:
         [table.column(i).to_pylist() for i in roles.having(role)]
         for role in (Role.TEXT, Role.CATEGORY)
     )
-    numbers = [columns.numbers(table.column(i)) for i in roles.having(Role.NUMBER)]
+    numbers = [notation.numbers(table.column(i)) for i in roles.having(Role.NUMBER)]
     parts = []
     if texts:
         joined = [" ".join(cell or "" for cell in row) for row in zip(*texts, strict=True)]

@@ -14,13 +14,13 @@ from unittest import mock
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
-from threadpoolctl import threadpool_limits
 
 import askless
+from askless.models import learner
 from askless.steering import working
 from benchmarks import sets
 
-TARGETS = {"pendigits": 0.02, "mnist": 0.05, "sms_spam": 0.02, "spambase": 0.1, "trec": 0.15}
+TARGETS = {"pendigits": 0.02, "mnist": 0.05, "sms_spam": 0.05, "spambase": 0.1}
 WIDTH, ROWS_A_COMPONENT = 24, 250
 
 
@@ -39,7 +39,7 @@ def run(points: np.ndarray, truth: np.ndarray, target: float, seed: int) -> list
     """Return the answers and the true error with a working set, and then with none."""
     figures = []
     for large in (working.LARGE, len(points)):
-        with mock.patch.object(working, "LARGE", large), threadpool_limits(1):
+        with mock.patch.object(working, "LARGE", large), mock.patch.object(learner, "_MANY", large):
             result = askless.label(points, truth.__getitem__, max_error=target, random_state=seed)
         figures += [result.n_answers, np.mean(result.labels != truth)]
     return figures
@@ -47,7 +47,7 @@ def run(points: np.ndarray, truth: np.ndarray, target: float, seed: int) -> list
 
 def main() -> None:
     parser = sets.options(__doc__, TARGETS, n_seeds=24)
-    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=300_000)
     options = parser.parse_args()
     print("| set | target | answers | true error | on every row | true error | ratio |")
     print(f"|---|{'--:|' * 6}")

@@ -18,7 +18,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import askless
@@ -69,6 +68,12 @@ def ours(X: np.ndarray, truth: np.ndarray, seed: int) -> dict[str, float]:
     }
 
 
+def _logistic() -> Any:
+    from sklearn.linear_model import LogisticRegression  # Only in a peer's process.
+
+    return LogisticRegression()
+
+
 def scikit_activeml(
     X: np.ndarray, truth: np.ndarray, answered: np.ndarray, *, subsample: bool = False
 ) -> Callable[[], None]:
@@ -77,7 +82,7 @@ def scikit_activeml(
 
     known = np.full(len(X), np.nan)
     known[answered] = truth[answered]
-    model = SklearnClassifier(LogisticRegression(), classes=np.unique(truth), random_state=0)
+    model = SklearnClassifier(_logistic(), classes=np.unique(truth), random_state=0)
     strategy = UncertaintySampling(random_state=0)
     if subsample:  # To a tenth of the rows, which is its default.
         strategy = SubSamplingWrapper(strategy, exclude_non_subsample=True, random_state=0)
@@ -94,7 +99,7 @@ def small_text(X: np.ndarray, truth: np.ndarray, answered: np.ndarray) -> Callab
 
     classes = np.unique(truth)
     rows = st.SklearnDataset(X, truth, target_labels=classes)
-    factory = st.SklearnClassifierFactory(LogisticRegression(), len(classes))
+    factory = st.SklearnClassifierFactory(_logistic(), len(classes))
     learner = st.PoolBasedActiveLearner(factory, st.LeastConfidence(), rows)
     learner.initialize_data(answered, truth[answered])
     return lambda: learner.update(truth[learner.query(num_samples=1)])
@@ -107,7 +112,7 @@ def modal(X: np.ndarray, truth: np.ndarray, answered: np.ndarray) -> Callable[[]
     rows = answered.tolist()
 
     def step() -> None:
-        model = LogisticRegression().fit(X[rows], truth[rows])
+        model = _logistic().fit(X[rows], truth[rows])
         rows.append(int(uncertainty_sampling(model, X)[0][0]))
 
     return step

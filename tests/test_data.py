@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import askless
 from askless import InputError, Labeler
-from askless.data import columns, delimited, files
+from askless.data import delimited, files, notation
 from askless.data.reading import Reading
 from tests.pools import blobs, tickets
 
@@ -210,13 +210,13 @@ def test_bad_column_options(options, message):
     ],
 )
 def test_numbers_as_people_write_them(cells):
-    parsed = columns.numbers(pa.chunked_array([cells]))
+    parsed = notation.numbers(pa.chunked_array([cells]))
 
     assert np.array_equal(parsed, [1234.5, -2, np.nan, np.nan], equal_nan=True)
 
 
 def test_a_stray_cell_does_not_cost_a_column_of_numbers():
-    parsed = columns.numbers(pa.chunked_array([["#DIV/0!", *map(str, range(30))]]))
+    parsed = notation.numbers(pa.chunked_array([["#DIV/0!", *map(str, range(30))]]))
 
     assert np.array_equal(parsed, [np.nan, *range(30)], equal_nan=True)
 

@@ -1,5 +1,7 @@
 """Large pools, shrunk: here a pool is large from 1,500 rows on, and sampled at 1,200."""
 
+import subprocess
+import sys
 import threading
 
 import dask.dataframe as dd
@@ -14,10 +16,14 @@ from askless import Labeler
 from askless.audit import draws
 from askless.audit.plan import Outlook, Standing
 from askless.audit.risk import Calibration
+from askless.data.columns import assign_pool_roles
 from askless.data.featurizer import Featurizer
+from askless.data.pool import Pool
 from askless.log import Log
 from askless.log.events import Asked, Kind, Planned
+from askless.models import learner
 from askless.models.belief import Learned, Shortlisted, free_classes, shortlist
+from askless.models.members import Roster
 from askless.models.placing import Placer
 from askless.project.verify import verify
 from askless.steering import working
@@ -276,3 +282,55 @@ def test_new_points_are_placed_as_by_a_full_search(n_points, rng):
 
     nearest = np.argsort(np.square(new[:, None] - points).sum(axis=2))[:, :4]
     assert np.isclose(placed, smooth[nearest].mean(axis=1), atol=1e-5).all(axis=1).mean() > 0.9
+
+
+def test_a_forecast_never_waits_for_every_row_to_be_labelled(tmp_path, scans):
+    points, truth = blobs()
+    labeler = Labeler(points, project=tmp_path / "p.askless", random_state=0)
+    forecasts = []
+    while labeler.progress.phase == "teaching":
+        for question in labeler.ask(5):
+            labeler.tell(question, truth[question.row])
+        n_scans, again = len(scans), Labeler(points, project=tmp_path / "p.askless")
+        again.prepare()
+        forecasts.append(again.progress.n_left)
+        assert len(scans) == n_scans
+
+    assert all(forecasts)
+
+
+def test_a_rough_fit_scores_the_doubtful_rows_as_a_thorough_one_does(monkeypatch):
+    monkeypatch.setattr(learner, "_MANY", 100)
+    monkeypatch.setattr(learner, "_FOCUS", 1_000)
+    points, truth = blobs(3_000, apart=3)
+    pool = Pool(points)
+    model = learner.Learner(Roster(Featurizer(pool, assign_pool_roles(pool, {}, ())).features, 0))
+    rows = np.random.default_rng(0).permutation(3_000)[:60]
+    earlier = model.fit(rows[:45], truth[rows[:45]])
+
+    rough, thorough = model.fit(rows, truth[rows], earlier), model.fit(rows, truth[rows])
+    corrected = model.fit(rows, np.roll(truth[rows], 1), earlier)
+
+    order = np.argsort(earlier.proba.max(axis=0))
+    first, fresh, old = (blend.parts[0][1].on_pool for blend in (rough, thorough, earlier))
+    assert first[:, order[:990]] == pytest.approx(fresh[:, order[:990]], abs=1e-4)
+    assert (first[:, order[1_010:]] == old[:, order[1_010:]]).all()
+    assert [blend.thorough.shape[1] for blend in (rough, thorough, corrected)] == [45, 60, 60]
+
+
+def test_work_ends_with_python_only_if_it_is_in_the_background():
+    script = """if True:
+        import threading
+        from askless import threads
+
+        def late():
+            threading.main_thread().join()
+            print(list(threads.side_by_side(abs, [-1, -2, -3, -4])))
+
+        threads.in_background(late)
+        threading.Thread(target=late).start()
+    """
+
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (done.stdout, done.stderr) == ("[1, 2, 3, 4]\n", "")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from askless.data import columns
+from askless.data import notation
 from askless.data.pool import load
 from askless.estimators.reader import Reader
 from benchmarks import sets
@@ -47,13 +47,13 @@ def task(folder: Path, name: str) -> tuple[np.ndarray | pa.Table, np.ndarray]:
     """Return a task as in the paper: two classes, and columns all continuous or all discrete."""
     table, y = sets.load(folder / "ng-jordan", name)
     if name in CONTINUOUS:
-        return np.column_stack([columns.numbers(column) for column in table.columns]), y
+        return np.column_stack([notation.numbers(column) for column in table.columns]), y
     if name == "lenses":  # No lenses, against hard or soft ones.
         y = (y == np.bincount(y).argmax()).astype(int)
     if name == "lymphography":  # Two classes hold 142 of the 148 rows.
         kept = np.flatnonzero(np.bincount(y)[y] > 10)
         table, y = table.take(kept), np.unique(y[kept], return_inverse=True)[1]
-    names = [n for n in table.column_names if name != "sick" or columns.numbers(table[n]) is None]
+    names = [n for n in table.column_names if name != "sick" or notation.numbers(table[n]) is None]
     return pa.table({n: table[n].dictionary_encode() for n in names}), y
 
 

@@ -236,7 +236,7 @@ class Labeler:
             if self.done or log.is_exact or self._pacer.latest is not None:
                 return
             limit = self._goal.limit(log)
-        self._pacer.think(1, limit)
+        self._pacer.foresee(limit)
 
     def wait(self) -> None:
         """Return once learning in the background has caught up."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from askless.data.columns import Names
 from askless.data.pool import OnProgress
-from askless.errors import AsklessError, EstimatorError, InputError, ProjectError
+from askless.errors import AsklessError, EstimatorError, InputError, ProjectError, require_expert
 from askless.job.options import Known, RandomState
 from askless.job.questions import Question
 from askless.job.result import Result, Stop
@@ -93,8 +93,7 @@ def label(
     >>> print(label(images, lambda row: digits[row], max_error=0.05, random_state=0))
     With 95% confidence, at most 5% of these 1,797 labels differ from what the expert would have ...
     """
-    if not callable(expert):
-        raise InputError("expert must be a function from a row's position to its class.")
+    require_expert(expert)
     if not callable(compare) and (compare is not None or compare_cost is not None):
         raise InputError(
             "Comparisons need compare=, a function from two rows' positions to a bool."

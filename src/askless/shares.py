@@ -1,4 +1,4 @@
-"""Shares such as 5%: read exactly, and shown without overstating them."""
+"""Shares such as 5%: read exactly, and shown without overstating them. Counts, too."""
 
 import math
 from collections.abc import Callable
@@ -38,3 +38,12 @@ def percent(share: float | Fraction, rounding: Callable[[Fraction], int] = math.
     ('5%', '4.88%')
     """
     return f"{rounding(Fraction(str(share)) * 10_000) / 100:g}%"
+
+
+def counted(n: int, noun: str) -> str:
+    """Put a number before its noun.
+
+    >>> counted(1, "row"), counted(1200, "row"), counted(2, "class")
+    ('1 row', '1,200 rows', '2 classes')
+    """
+    return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 _SMALL = 100_000
-_WORKER = "askless-part"
+_BACKGROUND, _WORKER = "askless", "askless-part"
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -27,21 +27,35 @@ _users: list[None] = []
 _limited: dict[ThreadpoolController, Any] = {}
 
 
+def in_background(work: Callable[[], None]) -> threading.Thread:
+    """Start work that nobody needs once Python exits. It ends at its next batch."""
+    # No daemon: Python may abort if it exits while a thread is in native code.
+    thread = threading.Thread(target=work, name=_BACKGROUND, daemon=False)
+    thread.start()
+    return thread
+
+
 def side_by_side(work: Callable[[T], U], batches: Iterable[T]) -> Iterator[U]:
     """Give each core a batch of its own, so that results do not depend on how many there are.
 
     Few batches are begun ahead, so little is held, and little is left to do if Python exits.
     """
-    if threading.current_thread().name.startswith(_WORKER):  # The cores are taken already.
+    name = threading.current_thread().name
+    if name.startswith(_WORKER):  # The cores are taken already.
         yield from map(work, batches)
         return
-    begun: deque[Future[U]] = deque()
+    begun: deque[Callable[[], U]] = deque()
     with one_each(), ThreadPoolExecutor(pa.cpu_count(), _WORKER) as workers:
         for batch in batches:
-            begun.append(workers.submit(work, batch))
+            try:
+                begun.append(workers.submit(work, batch).result)
+            except RuntimeError:  # No thread may start once the main one has ended.
+                if name == _BACKGROUND:
+                    raise SystemExit from None
+                begun.append(functools.partial(work, batch))
             if len(begun) > pa.cpu_count():
-                yield begun.popleft().result()
-        yield from (future.result() for future in begun)
+                yield begun.popleft()()
+        yield from (result() for result in begun)
 
 
 def suited_to(n_rows: int) -> AbstractContextManager[object]:

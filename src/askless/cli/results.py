@@ -21,7 +21,7 @@ from askless.cli.options import (
 )
 from askless.cli.output import EXIT_BAD_INPUT, show
 from askless.errors import InputError, ProjectError
-from askless.shares import percent
+from askless.shares import counted, percent
 
 _MAX_CLASSES = 30
 
@@ -173,7 +173,7 @@ def predict(
     is_taken = own_project(new) == work.project  # It is another sheet of the same workbook.
     elsewhere = ["--project", output.with_suffix(".askless")] if is_taken else []
     show(
-        f"Wrote {words.count(len(labels), 'row')} to {output}.",
+        f"Wrote {counted(len(labels), 'row')} to {output}.",
         "The certificate does not cover these rows. To certify them, run: "
         + words.shell("label", new, *words.options(reading), "--from", work.project, *elsewhere),
     )

@@ -23,6 +23,7 @@ from askless.cli.options import (
 )
 from askless.cli.output import say, show
 from askless.errors import InputError
+from askless.shares import counted
 
 if TYPE_CHECKING:
     from askless.sheets import Told
@@ -74,7 +75,7 @@ def ask(
     if not questions:
         show("There is nothing left to ask, so no sheet was written.", *words.status(work))
         return
-    show(f"Wrote {words.count(len(questions), 'question')} to {output}.")
+    show(f"Wrote {counted(len(questions), 'question')} to {output}.")
     if n_pairs := sum(question.other is not None for question in questions):
         show(f"Comparisons among them: {n_pairs:,}. Answer those with A, B or level.")
     show(
@@ -91,7 +92,7 @@ def _write_matches(work: Work, output: Path, query: str, n: int) -> list[str]:
     if not (n_found := sheets.write_matches(work.labeler, work.sheet, output, query, n)):
         return [f"No unanswered row holds {query!r}, so no sheet was written. Try fewer words."]
     return [
-        f"Wrote {min(n, n_found):,} of {words.count(n_found, 'matching row')} to {output}.",
+        f"Wrote {min(n, n_found):,} of {counted(n_found, 'matching row')} to {output}.",
         "Fill in askless_label where you like, and leave the rest blank. Then run: "
         + words.command("tell", work, output),
     ]
@@ -153,7 +154,7 @@ def _in_words(told: "Told") -> list[str]:
         "Left blank": told.n_blank,
         "Comparisons left out, since the data has changed": told.n_lapsed,
     }
-    lines = [f"Recorded {words.count(told.n_new, 'new answer')}."]
+    lines = [f"Recorded {counted(told.n_new, 'new answer')}."]
     lines[0] += "".join(f" {name}: {n:,}." for name, n in counts.items() if n)
     if told.new_classes:
         lines.append(f"New classes: {', '.join(map(repr, told.new_classes))}.")

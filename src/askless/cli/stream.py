@@ -16,12 +16,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from askless.cli import words
 from askless.cli.options import FileOptions, Learning, Output, Repeated
 from askless.cli.output import EXIT_INTERRUPTED, say, show
 from askless.data.reading import Reading
 from askless.errors import InputError
-from askless.shares import parse_share, percent
+from askless.shares import counted, parse_share, percent
 
 if TYPE_CHECKING:
     from askless.stream import IWAL
@@ -234,7 +233,7 @@ def _report(iwal: "IWAL", state: Path | None, confidence: str) -> None:
     if n_expired := n_unanswered - len(iwal.waiting):
         unanswered += f" (for the oldest {n_expired:,}, it is too late to give one)"
     say(
-        f"Asked about {iwal.n_asked:,} of {words.count(iwal.n_rows, 'row')} "
+        f"Asked about {iwal.n_asked:,} of {counted(iwal.n_rows, 'row')} "
         f"({percent(iwal.n_asked / iwal.n_rows, round)}){unanswered}.",
         f"Wrong predictions: {iwal.error(confidence)}.",
         *([f"Saved in {state}. The same --state carries on from here."] if state else []),

@@ -8,20 +8,13 @@ from askless.cli import measures
 from askless.cli.cluster import Cluster
 from askless.cli.options import Work, own_project
 from askless.data.reading import Reading
+from askless.shares import counted
 
 if TYPE_CHECKING:
     from askless.job.progress import Progress
     from askless.job.questions import Record
     from askless.job.result import Job
     from askless.labeler import Labeler
-
-
-def count(n: int, noun: str) -> str:
-    """
-    >>> count(1, "row"), count(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def columns(labeler: "Labeler") -> str:
@@ -68,9 +61,9 @@ def headway(progress: "Progress") -> list[str]:
         goal = "prove every label" if progress.phase == "proving" else f"meet {target}"
         goal = f"finish within the limit of {limit:,}" if limit else goal
         outlook = f" so far, and about {advice.roughly(progress.n_left)} more to {goal}."
-    work = count(progress.n_answers, "answer")
+    work = counted(progress.n_answers, "answer")
     if progress.n_comparisons:
-        work += f" and {count(progress.n_comparisons, 'comparison')}"
+        work += f" and {counted(progress.n_comparisons, 'comparison')}"
     return [work + outlook, advice.standing(progress)]
 
 

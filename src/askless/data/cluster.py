@@ -64,7 +64,7 @@ def run(work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]
     tasks = (
         dask.delayed(_apply)(parcel, *call, dask_key_name=(name, i)) for i, call in enumerate(calls)
     )
-    with threads.suited_to(0):
+    with threads.one_each():
         if client is not None:
             yield from _on_cluster(client, tasks)
         while wave := list(islice(tasks, _TASKS_PER_THREAD * pa.cpu_count())):

@@ -13,12 +13,10 @@ import pyarrow.compute as pc
 
 from askless.arrays import Floats
 from askless.data import dates, embeddings, images, languages
-from askless.data.notation import is_written, style_of
-from askless.data.notation import numbers as numbers
+from askless.data.notation import is_written, numbers, style_of
 from askless.data.pool import Pool
 from askless.data.sample import Sample, is_matrix
-from askless.data.tables import OWN_PREFIX, find_column, is_text
-from askless.data.tables import words as words
+from askless.data.tables import OWN_PREFIX, find_column, is_text, words
 from askless.errors import InputError
 
 logger = logging.getLogger("askless")

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -174,7 +173,9 @@ def _write_delimited(
         file.write(codecs.BOM_UTF8)
     spell = partial(lines.delimited, separator=separator, n_verbatim=n_verbatim)
     file.write(spell([[name] for name in names]))
-    for content in _in_turn(spell, (batch for part in parts() for batch in part.batches())):
+    for content in threads.side_by_side(
+        spell, (batch for part in parts() for batch in part.batches())
+    ):
         file.write(content)
 
 
@@ -189,12 +190,6 @@ def _write_json(sheet: Sheet, parts: Parts, file: IO[bytes], *, as_array: bool) 
     spell = partial(lines.objects, names=names, before=before, after=after)
     batches = (batch for part in parts() for batch in part.batches(as_json=True))
     file.write(b"[" * as_array)
-    for i, content in enumerate(_in_turn(spell, batches)):
+    for i, content in enumerate(threads.side_by_side(spell, batches)):
         file.write(content[1:] if as_array and not i else content)  # No comma before the first.
     file.write(b"\n]\n" * as_array)
-
-
-def _in_turn(spell: Callable[[Any], pa.Buffer], batches: Iterator[Any]) -> Iterator[pa.Buffer]:
-    """Spell batches on every core, but few at a time, lest they pile up before a slow disk."""
-    while wave := list(islice(batches, 2 * pa.cpu_count())):
-        yield from threads.side_by_side(spell, wave)

@@ -12,7 +12,7 @@ from askless.log import events as ev
 from askless.log.classes import plain
 from askless.log.comparisons import require_cost
 from askless.log.premise import Exact
-from askless.project.catalogue import id_for, loosely
+from askless.project.catalogue import class_meant, id_for
 from askless.shares import Share, parse_share, percent
 
 USUAL_COMPARE_COST = 0.25
@@ -115,11 +115,8 @@ class Terms:
 
 def _class(log: Log, value: object, may_be_new: bool) -> int:
     """Return the id of a class that an option names. A misspelt one would be sought in vain."""
-    if (label := log.classes.find(value)) is not None and label >= 0:
+    if (label := class_meant(log, value)) is not None and label >= 0:
         return label
-    alike = [i for i, known in log.classes.values.items() if loosely(known) == loosely(value)]
-    if len(alike) == 1:
-        return alike[0]
     if not may_be_new or label is not None:
         cure = suggest(str(value), map(str, log.classes.values.values()))
         raise InputError(f"There is no class {value!r}. {cure} If it is new, list it in classes.")

@@ -89,11 +89,10 @@ class Classes:
 
     def decode(self, ids: Ints) -> np.ndarray:
         """Turn ids back into the user's values, with None where there is no label."""
-        values = np.fromiter(map(self.values.get, range(self.n_ids + 1)), object)
+        least = min(0, int(ids.min(initial=0)))
+        values = np.fromiter(map(self.values.get, range(least, self.n_ids)), object)
         types = set(map(type, self.values.values()))
-        if types in ({int}, {bool}, {float}, {int, float}) and (ids >= 0).all():
-            is_used = np.bincount(ids, minlength=1).astype(bool)
-            return np.asarray(
-                np.array(values[np.flatnonzero(is_used)].tolist())[is_used.cumsum()[ids] - 1]
-            )
-        return np.asarray(values[np.maximum(ids, -1)])
+        if not least and types in ({int}, {bool}, {float}, {int, float}):
+            spare = next(iter(self.values.values()))  # In the place of a class that is no more.
+            values = np.array([spare if value is None else value for value in values])
+        return np.asarray(values[ids - least])

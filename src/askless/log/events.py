@@ -169,6 +169,11 @@ class Targeted:
         return self.max_error is None and not self.min_recall
 
     @property
+    def reserved(self) -> tuple[int, ...]:
+        """Classes that only the expert may give, since calling every row one would pass."""
+        return () if self.limits_error else tuple(self.min_recall)
+
+    @property
     def n_targets(self) -> int:
         return self.limits_error + len(self.min_recall)
 

@@ -47,10 +47,8 @@ class Catalogue:
     def spelled(self, typed: str) -> Any:
         """Return the class that a person means by `typed`, forgiving case and spaces, or None."""
         with self._journal.reading() as log:
-            if (label := log.classes.find(typed)) is not None:
-                return log.classes.values[label]
-            alike = [v for v in log.classes.values.values() if loosely(v) == loosely(typed)]
-            return alike[0] if len(alike) == 1 else None
+            label = class_meant(log, typed)
+            return None if label is None else log.classes.values[label]
 
     def near_miss(self, typed: str) -> Any:
         """Return a class of which `typed` looks like a misspelling, or None."""
@@ -100,6 +98,14 @@ class Catalogue:
                     "Rename a class back, or remove a merged one to be asked its rows again."
                 )
             log.append(ev.Revoked(log.undoable[-1]))
+
+
+def class_meant(log: Log, value: object) -> int | None:
+    """Return the id of the class that is `value`, or else of the only one spelled loosely so."""
+    if (label := log.classes.find(value)) is not None:
+        return label
+    alike = [i for i, known in log.classes.values.items() if loosely(known) == loosely(value)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def loosely(name: object) -> str:

@@ -8,9 +8,9 @@ import jinja2
 from askless import __version__
 from askless.job.result import Result
 from askless.report import figures
-from askless.report.methods import counted, methods
+from askless.report.methods import methods
 from askless.report.summary import summarise
-from askless.shares import percent
+from askless.shares import counted, percent
 
 
 def render(result: Result, name: str) -> str:

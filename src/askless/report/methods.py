@@ -5,16 +5,7 @@ from collections.abc import Iterator
 from askless.job.result import Stop
 from askless.log.events import N_TIERS, Assumed
 from askless.report.summary import Summary
-from askless.shares import percent
-
-
-def counted(n: int, noun: str) -> str:
-    """Put a number before its noun.
-
-    >>> counted(1, "row"), counted(1200, "row"), counted(2, "class")
-    ('1 row', '1,200 rows', '2 classes')
-    """
-    return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")
+from askless.shares import counted, percent
 
 
 def methods(job: Summary) -> str:

@@ -1,7 +1,5 @@
 """One belief from all that a log holds: answers, labels made elsewhere, and comparisons."""
 
-from collections.abc import Collection
-
 import numpy as np
 from scipy.special import logit
 
@@ -22,11 +20,11 @@ _AGREEMENT = 0.75  # Two models often err alike, so it says less when they agree
 
 def lessons(log: Log) -> tuple[Ints, Ints]:
     """Return the rows and answers to fit on: the expert's, then those that comparisons imply."""
-    (rows, answers), (compared, verdicts) = _told(log), Verdicts(log).lessons()
+    (rows, answers), (compared, verdicts) = told(log), Verdicts(log).lessons()
     return np.append(rows, compared), np.append(answers, verdicts)
 
 
-def _told(log: Log) -> tuple[Ints, Ints]:
+def told(log: Log) -> tuple[Ints, Ints]:
     """Return the rows and their answers, with those known beforehand in no particular order.
 
     Members learn from the first so many, and labels that a user brings may be sorted by class.
@@ -46,10 +44,10 @@ def believe(log: Log, workshop: Workshop, growth: float = 0) -> Belief:
     if (predicted := log.predicted) is not None and not (workshop.has_features and len(rows)):
         rows, answers = log.answers()
         vetting = Vetting(predicted.labels, predicted.levels, rows, answers)
-        return Vetted(vetting, rows, answers, _reserved(log))
+        return Vetted(vetting, rows, answers, log.target.reserved)
     if workshop.working_set(log).is_whole:
         return learn(log, workshop.tools(log))
-    return scanning.scan(log, workshop, _told(log), _reserved(log), growth)
+    return scanning.scan(log, workshop, told(log), growth)
 
 
 def learn(log: Log, tools: Tools, earlier: Belief | None = None) -> Belief:
@@ -60,7 +58,7 @@ def learn(log: Log, tools: Tools, earlier: Belief | None = None) -> Belief:
         classes, proba = blend.classes, blend.proba * seen_share(answers)
     else:
         classes, proba = _weigh_predictions(predicted, blend, rows, answers)
-    belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, _reserved(log))
+    belief = Learned(classes, proba, rows, answers, tools.copies, log.n_rows, log.target.reserved)
     belief.blend = blend
     for label in log.target.min_recall.keys() & set(answers.tolist()):
         members = rows[answers == label]
@@ -75,11 +73,6 @@ def revise(belief: Belief, log: Log) -> Belief:
     if len(rows) and isinstance(belief, Learned):
         return belief.revised(rows, verdicts.positive, chance)
     return belief
-
-
-def _reserved(log: Log) -> Collection[int]:
-    """With no limit on errors, calling every row a member would pass. The expert must confirm."""
-    return () if log.target.limits_error else log.target.min_recall.keys()
 
 
 def _weigh_predictions(

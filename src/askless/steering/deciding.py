@@ -15,7 +15,7 @@ from askless.log import Log
 from askless.log.events import AUDITING, Kind
 from askless.models.belief import Belief
 from askless.select.lesson import COVERAGE_START
-from askless.steering import believing, choosing, comparing
+from askless.steering import believing, choosing, comparing, scanning
 from askless.steering.aims import Aims
 from askless.steering.course import Course
 from askless.steering.fitting import Fits
@@ -60,13 +60,25 @@ class Steering:
 
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
-        working = self._workshop.working_set(log)
         with threads.one_each():
-            return self._decide(log, working, n_wanted, n_affordable)
+            return self._decide(log, n_wanted, n_affordable)
 
-    def _decide(
-        self, log: Log, working: WorkingSet, n_wanted: int, n_affordable: int | None
-    ) -> Course:
+    def foresee(self, log: Log, n_affordable: int | None) -> Course | None:
+        """Return a course that may be empty, for its forecast. It never scans a large pool."""
+        workshop = self._workshop
+        if not self._has_features or (working := workshop.working_set(log)).is_whole:
+            return self.next_course(log, 1, n_affordable)
+        with threads.one_each():
+            if log.frozen and (belief := scanning.last_scan(log, workshop, believing.told(log))):
+                audit = Aims(log, belief, n_affordable, True, None).current[0]
+                return Course(kind=Kind.DRAW, length=0, forecast=Forecast(audit, log.n_asked))
+            if log.frozen or not log.has_labels or _needs_every_row(log, working):
+                return None
+            view = self._view(log, n_affordable, of_pool=False)
+            return view.finish(Course(kind=Kind.TEACH, length=0, forecast=self._forecasts(view)[0]))
+
+    def _decide(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
+        working = self._workshop.working_set(log)
         # Labels that the user brings may all come from one corner, so some coverage follows them.
         n_to_cover = max(COVERAGE_START, log.n_given + COVERAGE_START // 2) - log.n_asked
         if self._has_features and (n_to_cover > 0 or not log.has_labels):
@@ -80,20 +92,18 @@ class Steering:
             view = self._view(log, n_affordable, of_pool=True)
             if not _should_refreeze(log, view.aims):
                 return view.finish(self._audit(view, n_wanted))
-        of_pool = turns_on_single_rows(log) or not working.can_teach(log)
+        of_pool = _needs_every_row(log, working)
         view = self._view(log, n_affordable, of_pool=of_pool)
         forecasts = self._forecasts(view)
         if course := self._prepare(view, forecasts, n_wanted):
             return view.finish(replace(course, forecast=course.forecast or forecasts[0]))
 
         # The labels to freeze deserve every answer.
-        judged_by = view.fits.latest
-        if (
-            self._view(log, n_affordable, of_pool=of_pool, is_final=True).fits.latest
-            is not judged_by
-        ):
-            return self._decide(log, working, n_wanted, n_affordable)
+        final = self._view(log, n_affordable, of_pool=of_pool, is_final=True).belief
+        if final.n_answers > view.belief.n_answers or final.is_rough < view.belief.is_rough:
+            return self._decide(log, n_wanted, n_affordable)
         if view.log is not log:
+            view.fits.latest = None  # It holds on to the working set's features.
             view = self._view(log, n_affordable, of_pool=True, is_final=True)
             if log.frozen is not None and not _should_refreeze(log, view.aims):
                 return view.finish(self._audit(view, n_wanted))
@@ -171,6 +181,11 @@ class Steering:
         # A member that turns up may be of a new kind. More of the rest teach next to nothing.
         news = log.lessons()[1][latest.n_answers :]
         return 0 if np.isin(news, list(log.target.min_recall)).any() else _GROWTH_WHILE_SEEKING
+
+
+def _needs_every_row(log: Log, working: WorkingSet) -> bool:
+    """Tell whether a sample would not do, even to teach on."""
+    return turns_on_single_rows(log) or not working.can_teach(log)
 
 
 def _improve(view: _View, audit: Prospect, n_wanted: int) -> Course:

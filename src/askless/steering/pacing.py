@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from askless import threads
 from askless.errors import AsklessError
 from askless.log import Log
 from askless.log.events import Event, Kind
@@ -48,14 +49,21 @@ class Pacer:
 
     def think(self, n_wanted: int, limit: int | None) -> None:
         """Choose a course toward at most `limit` questions in all. The log stays open meanwhile."""
+        self._think(lambda log, n_left: self._steering.next_course(log, n_wanted, n_left), limit)
+
+    def foresee(self, limit: int | None) -> None:
+        """Think only as far as is needed for a forecast."""
+        self._think(self._steering.foresee, limit)
+
+    def _think(self, decide: Callable[[Log, int | None], Course | None], limit: int | None) -> None:
         then = self._journal.snapshot()
         if then.n_asked >= min(then.n_rows, limit or then.n_rows):
             return
         hand_over(then)
-        course = self._steering.next_course(then, n_wanted, limit and limit - then.n_asked)
+        course = decide(then, limit and limit - then.n_asked)
         with self._journal.reading() as log:
             self.latest = course
-            if (log.version, log.n_audits) == (then.version, then.n_audits):
+            if course and (log.version, log.n_audits) == (then.version, then.n_audits):
                 self._follow(course, log)
 
     def think_ahead(self, log: Log, limit: int | None) -> None:
@@ -117,9 +125,7 @@ class BackgroundPacer(Pacer):
         self._request = (limit,)
         if not self._is_thinking:
             self._is_thinking = True
-            # No daemon: Python may abort if it exits while a thread is in native code.
-            self._thread = threading.Thread(target=self._work, name="askless", daemon=False)
-            self._thread.start()
+            self._thread = threads.in_background(self._work)
 
     def wait(self) -> None:
         """Return once there is nothing left to think about."""

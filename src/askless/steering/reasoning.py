@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from askless.arrays import Floats, Ints, Mask
-from askless.data.columns import FEATURE_ROLES, Columns, Role, words
+from askless.data.columns import FEATURE_ROLES, Columns, Role
 from askless.data.pool import Pool
+from askless.data.tables import words
 from askless.errors import InputError
 from askless.exact import frame
 from askless.exact.answers import controls

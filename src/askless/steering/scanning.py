@@ -13,6 +13,8 @@ from askless.models.belief import Copies, Shortlisted, free_classes, seen_share,
 from askless.models.learner import Rule
 from askless.steering.workshop import Workshop
 
+_SAVED = ("listed", "chances", "rows", "answers")
+
 Lessons = tuple[Ints, Ints]  # Rows of the log, and their answers.
 
 
@@ -34,29 +36,30 @@ class _Judge:
         return shortlist(classes, proba, free_classes(classes, self.reserved), self.sought)
 
 
-def scan(
-    log: Log, workshop: Workshop, lessons: Lessons, reserved: Collection[int], growth: float
-) -> Shortlisted:
+def scan(log: Log, workshop: Workshop, lessons: Lessons, growth: float) -> Shortlisted:
     """Label every row, unless the answers have grown by less than `growth` since that was done."""
-    key = repr((workshop.key, log.seed, sorted(reserved), sorted(log.target.min_recall)))
-    if workshop.last_scan is None and (saved := workshop.store.load("scan", key)):
-        workshop.last_scan = key, Shortlisted(*(saved[f"part{i}"] for i in range(4)))
-    made_for, last = workshop.last_scan or ("", None)
-    if (
-        last is None
-        or made_for != key
-        or len(lessons[0]) - last.n_answers >= max(1, int(growth * last.n_answers))
-        or not last.agrees_with(*lessons)
-    ):
-        parts = (*_shortlist_all(log, workshop, lessons, reserved), *lessons)
-        workshop.store.save("scan", key, **{f"part{i}": part for i, part in enumerate(parts)})
+    last = last_scan(log, workshop, lessons)
+    if last is None or len(lessons[0]) - last.n_answers >= max(1, int(growth * last.n_answers)):
+        key, parts = _key(log, workshop), (*_shortlist_all(log, workshop, lessons), *lessons)
+        workshop.store.save("scan", key, **dict(zip(_SAVED, parts, strict=True)))
         workshop.last_scan = key, (last := Shortlisted(*parts))
     return last
 
 
-def _shortlist_all(
-    log: Log, workshop: Workshop, lessons: Lessons, reserved: Collection[int]
-) -> tuple[Ints, Floats]:
+def last_scan(log: Log, workshop: Workshop, lessons: Lessons) -> Shortlisted | None:
+    """Return the latest labels for every row, unless an answer behind them has changed."""
+    key = _key(log, workshop)
+    if workshop.last_scan is None and (saved := workshop.store.load("scan", key)):
+        workshop.last_scan = key, Shortlisted(*(saved[name] for name in _SAVED))
+    made_for, last = workshop.last_scan or ("", None)
+    return last if last and made_for == key and last.agrees_with(*lessons) else None
+
+
+def _key(log: Log, workshop: Workshop) -> str:
+    return repr((workshop.key, log.seed, log.target.limits_error, sorted(log.target.min_recall)))
+
+
+def _shortlist_all(log: Log, workshop: Workshop, lessons: Lessons) -> tuple[Ints, Floats]:
     tools, (rows, answers) = workshop.tools(log, for_other_rows=True), lessons
     inside = tools.working.rows
     places = tools.working.places(rows)
@@ -64,7 +67,9 @@ def _shortlist_all(
         blend = tools.learner.fit(places, answers)
         rule = tools.learner.rule(blend)
     answered = Copies(tools.copies[places], np.searchsorted(blend.classes, answers))
-    judge = _Judge(rule, seen_share(answers), answered, (*reserved,), (*log.target.min_recall,))
+    judge = _Judge(
+        rule, seen_share(answers), answered, log.target.reserved, (*log.target.min_recall,)
+    )
 
     inner = judge.sum_up(blend.proba, tools.copies)
     shape = len(inner[0]), log.n_rows

@@ -140,7 +140,7 @@ class Workshop:
 
         if self.is_slow and self.has_features and not (self._has_read_ahead or log.frozen):
             self._has_read_ahead, log = True, log.snapshot()
-            threading.Thread(target=work, name="askless-ahead", daemon=False).start()
+            threads.in_background(work)
 
     def _through_the_pool(
         self, tools: Tools, judge: Callable[[Features, np.ndarray], T]

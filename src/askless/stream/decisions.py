@@ -39,15 +39,9 @@ class Decisions:
     @cached_property
     def predictions(self) -> np.ndarray:
         """Each row's predicted class, or None where no answer had come yet."""
-        return decode(self.classes, self.labels)
+        return self.classes.decode(self.labels)
 
     @property
     def probabilities(self) -> Floats:
         """The probability with which each row was to be asked about."""
         return self.levels / LEVELS
-
-
-def decode(classes: Classes, labels: Ints) -> np.ndarray:
-    """Do as `Classes.decode` does, without a Python object for each row of numbers."""
-    least = int(labels.min(initial=0))
-    return classes.decode(np.arange(least, classes.n_ids))[labels - least]

@@ -16,7 +16,7 @@ from askless.shares import Share, parse_share, percent
 from askless.stream import saving
 from askless.stream.bootstrap import Bootstrap, BootstrapLearner
 from askless.stream.coin import FLOOR, LEVELS, N_ASKED, N_ROWS, new_coin
-from askless.stream.decisions import Decision, Decisions, decode
+from askless.stream.decisions import Decision, Decisions
 from askless.stream.interval import RunningError
 from askless.stream.ledger import Ledger, Question
 from askless.stream.online import Online, OnlineLearner
@@ -125,7 +125,7 @@ class IWAL:
     @property
     def classes_(self) -> np.ndarray:
         """The classes met so far, sorted, as are the columns of `predict_proba`."""
-        return decode(self._ledger.classes, self._order())
+        return self._ledger.classes.decode(self._order())
 
     def run(self, X: Any, expert: Expert) -> Self:
         """Go through the rows of `X`, calling `expert` with the position of each one to ask about.
@@ -200,7 +200,7 @@ class IWAL:
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict labels, without counting the rows as part of the stream."""
-        return decode(self._ledger.classes, self._probabilities(X).argmax(axis=1))
+        return self._ledger.classes.decode(self._probabilities(X).argmax(axis=1))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's chance of being in each of `classes_`."""
@@ -236,9 +236,7 @@ class IWAL:
         return Sample(
             ids=np.array([answer.id for answer in answers], np.int64),
             X=self.layout.restore([answer.row for answer in answers]) if self.layout else [],
-            y=decode(
-                self._ledger.classes, np.array([answer.label for answer in answers], np.int64)
-            ),
+            y=self._ledger.classes.decode(np.array([answer.label for answer in answers], np.int64)),
             weights=np.array([answer.weight for answer in answers]),
             n_rows=self.n_rows,
         )
