@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askless import threads
-from askless.arrays import Floats, Ints
+from askless.arrays import Floats, Ints, Mask
 from askless.data.features import Features
 from askless.models.members import Member, Read, Roster, Scorer, rows_of
 from askless.models.stacking import judged, softmax, stack
@@ -16,7 +16,7 @@ _MAX_STACKED_ROWS = 4_000
 _PRIOR_SPREAD = 1.0
 _MANY = 50_000  # Rows, up to which no fit is rough.
 _BLOCK = 12_500
-_FOCUS, _FOCUS_AN_ANSWER = 5_000, 15
+_FOCUS, _FOCUS_AN_ANSWER = 3_000, 15
 _ROUGH_UNTIL = 2  # Times the answers.
 
 
@@ -68,17 +68,20 @@ class Learner:
         self.roster, self.pool = roster, roster.pool
         self._latest: dict[Member, tuple[object, Opinion]] = {}
 
-    def fit(self, rows: Ints, answers: Ints, earlier: Blend | None = None) -> Blend:
+    def fit(
+        self, rows: Ints, answers: Ints, earlier: Blend | None = None, watched: Mask | None = None
+    ) -> Blend:
         """Fit on the `answers` to `rows`, given in the order asked. There must be at least one.
 
         The blend depends on nothing else, unless there is an `earlier` one of a large pool. The
-        fit may then be rough: rows of which that blend was sure keep its members' scores.
+        fit may then be rough: rows of which that blend was sure keep its members' scores, unless
+        they are `watched`.
         """
         classes, labels = np.unique(answers, return_inverse=True)
         told = np.array([rows, answers])
         if len(classes) == 1:
             return Blend(classes, np.ones((1, len(self.pool)), np.float32), [], told)
-        focus = _focus(earlier, told, classes) if earlier else None
+        focus = _focus(earlier, told, classes, watched) if earlier else None
         before = {x.member: x for _, x in earlier.parts} if earlier and focus is not None else {}
         opinions = []
         for member in self.roster.members:
@@ -142,8 +145,8 @@ class Learner:
         return Opinion(old.member, scorer, on_pool)
 
 
-def _focus(earlier: Blend, told: Ints, classes: Ints) -> Ints | None:
-    """Return the rows most in doubt, or None if it is time to score every row."""
+def _focus(earlier: Blend, told: Ints, classes: Ints, watched: Mask | None) -> Ints | None:
+    """Return the rows watched or most in doubt, or None if it is time to score every row."""
     n_then, n_now = earlier.thorough.shape[1], told.shape[1]
     size = max(_FOCUS, _FOCUS_AN_ANSWER * n_now)
     if (
@@ -153,7 +156,11 @@ def _focus(earlier: Blend, told: Ints, classes: Ints) -> Ints | None:
         or not np.array_equal(earlier.thorough, told[:, :n_then])
     ):
         return None
-    return np.sort(np.argpartition(earlier.proba.max(axis=0), size)[:size])
+    sureness = earlier.proba.max(axis=0)
+    is_chosen = sureness < np.partition(sureness, size)[size]
+    if watched is not None:
+        is_chosen[: len(watched)] |= watched
+    return np.flatnonzero(is_chosen)
 
 
 def _mixed(scores: Iterable[tuple[float, Floats]], shape: tuple[int, int]) -> Floats:

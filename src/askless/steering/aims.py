@@ -41,7 +41,7 @@ class Aims:
         working: WorkingSet | None,
     ) -> None:
         self._log, self._belief, self._n_affordable = log, belief, n_affordable
-        self._unasked = ~log.is_asked & working.is_gauge if working else ~log.is_asked
+        self.unasked = ~log.is_asked & working.is_gauge if working else ~log.is_asked
         self._n_rows = working.n_rows if working else log.n_rows
         self._patience = 0 if can_learn else _PATIENCE
 
@@ -51,7 +51,7 @@ class Aims:
         log, belief, tiers = self._log, self._belief, None
         if log.target.abstain:
             rng = np.random.default_rng([log.seed, log.n_audits])
-            tiers = subsets.tiers(belief.doubt * self._unasked, rng)
+            tiers = subsets.tiers(belief.doubt * self.unasked, rng)
         return draws.freeze(log, belief.labels, 1 - belief.doubt, tiers)
 
     @cached_property
@@ -89,7 +89,7 @@ class Aims:
         chosen = chosen[chosen["answer"] != NO_ANSWER]
         for label in log.target.min_recall:
             found[label] = chance = belief.chance_of(label).astype(float)
-            rest = self._unasked & (labels != label) & (belief.labels != label)
+            rest = self.unasked & (labels != label) & (belief.labels != label)
             rankings = [x[rest] for x in (chance, belief.nearness.get(label)) if x is not None]
             hits = chosen["answer"][chosen["prediction"] != label] == label
             n_members = int(np.count_nonzero(belief.labels == label))
@@ -115,7 +115,7 @@ class Aims:
         return sorted(prospects, key=lambda prospect: -prospect.plan.cost)
 
     def _error(self, log: Log, frozen: Frozen, evidence: Evidence) -> Prospect:
-        doubt = self._belief.doubt_about(frozen.labels)[self._unasked]
+        doubt = self._belief.doubt_about(frozen.labels)[self.unasked]
         if frozen.tiers is not None:
             evidence = replace(evidence, share_of_delta=frozen.share_of_delta * subsets.SHARES[-1])
         allowed = evidence.allowed(ledger.max_error(log))
@@ -128,16 +128,16 @@ class Aims:
         if frozen.tiers is None or whole.hoping(-_CAUTION).is_affordable:
             return whole
         n_draws = (self._n_affordable or 0) + log.n_asked - log.n_before_audit
-        tier_of, target = frozen.tiers[self._unasked], max(allowed, 1) / self._n_rows
+        tier_of, target = frozen.tiers[self.unasked], max(allowed, 1) / self._n_rows
         weights = subset_weights(whole.risk / target, tier_of, n_draws * target)
         return replace(whole, fixed_weights=weights)
 
     def _recall(self, log: Log, labels: Ints, label: int, evidence: RecallEvidence) -> Prospect:
         chance, kappa = self._screened[label], false_member_loss(evidence.min_recall)
-        is_delivered = labels[self._unasked] == label
+        is_delivered = labels[self.unasked] == label
 
         def assess(hope: float) -> tuple[Floats, Standing]:
-            member = self._sightings.risk(chance[self._unasked], hope)
+            member = self._sightings.risk(chance[self.unasked], hope)
             # Members that are still to be found will raise the loss allowed.
             n_members = evidence.n_confirmed + member.sum()
             allowed = max(math.floor(evidence.allowed), n_members * (1 - evidence.min_recall) - 0.5)

@@ -53,7 +53,9 @@ def believe(log: Log, workshop: Workshop, growth: float = 0) -> Belief:
 def learn(log: Log, tools: Tools, earlier: Belief | None = None) -> Belief:
     """Fit on a log whose rows are the working set's. Given an `earlier` belief, it may be rough."""
     (rows, answers), predicted = lessons(log), log.predicted
-    blend = tools.learner.fit(rows, answers, earlier.blend if earlier else None)
+    blend = tools.learner.fit(
+        rows, answers, earlier.blend if earlier else None, tools.working.is_gauge
+    )
     if predicted is None:
         classes, proba = blend.classes, blend.proba * seen_share(answers)
     else:

@@ -19,7 +19,7 @@ from askless.steering import believing, choosing, comparing, scanning
 from askless.steering.aims import Aims
 from askless.steering.course import Course
 from askless.steering.fitting import Fits
-from askless.steering.working import WorkingSet, turns_on_single_rows
+from askless.steering.working import WorkingSet, is_large, turns_on_single_rows
 from askless.steering.workshop import Tools, Workshop
 
 _MIN_TAUGHT = 16
@@ -92,18 +92,18 @@ class Steering:
             view = self._view(log, n_affordable, of_pool=True)
             if not _should_refreeze(log, view.aims):
                 return view.finish(self._audit(view, n_wanted))
-        of_pool = _needs_every_row(log, working)
+        of_pool = not self._has_features or _needs_every_row(log, working)
         view = self._view(log, n_affordable, of_pool=of_pool)
         forecasts = self._forecasts(view)
         if course := self._prepare(view, forecasts, n_wanted):
             return view.finish(replace(course, forecast=course.forecast or forecasts[0]))
 
         # The labels to freeze deserve every answer.
-        final = self._view(log, n_affordable, of_pool=of_pool, is_final=True).belief
-        if final.n_answers > view.belief.n_answers or final.is_rough < view.belief.is_rough:
+        final = self._view(log, n_affordable, of_pool=of_pool, is_final=True)
+        if final.belief.n_answers > view.belief.n_answers:
             return self._decide(log, n_wanted, n_affordable)
-        if view.log is not log:
-            view.fits.latest = None  # It holds on to the working set's features.
+        if is_large(log.n_rows) and not of_pool:
+            view.fits.latest = None  # It may be rough, and it holds on to a sample's features.
             view = self._view(log, n_affordable, of_pool=True, is_final=True)
             if log.frozen is not None and not _should_refreeze(log, view.aims):
                 return view.finish(self._audit(view, n_wanted))
@@ -119,31 +119,31 @@ class Steering:
             tools, fits = workshop.tools(log), self._of_working_set
             if self._working is not None and self._working is not tools.working:
                 fits.move(self._working, tools.working)
-            self._working, log = tools.working, tools.working.narrow(log)
+            self._working = working = tools.working
+            log = working.narrow(log)
         else:
             tools, fits = None, self._of_pool
         is_scan = self._has_features and tools is None
         growth = self._growth(log, fits.latest)
         growth = 0 if is_final else max(growth, 0.1) * _SCAN_GROWTH if is_scan else growth
 
-        is_thorough = is_final and working.is_whole  # A sample's labels are never frozen.
-        if is_thorough and fits.latest and fits.latest.is_rough:
+        if of_pool and fits.latest and fits.latest.is_rough:
             fits.latest = None
 
         def fit() -> Belief:
-            if tools is None or turns_on_single_rows(log):
+            if tools is None or of_pool:
                 return believing.believe(log, workshop, growth)
-            return believing.learn(log, tools, None if is_thorough else fits.latest)
+            return believing.learn(log, tools, fits.latest)
 
         n_more = 1 if is_final else choosing.MIN_LESSON
         belief = believing.revise(fits.get(log, fit, growth, n_more), log)
-        aims = Aims(log, belief, n_affordable, self._has_features, tools.working if tools else None)
+        aims = Aims(log, belief, n_affordable, self._has_features, None if of_pool else working)
         return _View(log, belief, aims, fits, tools)
 
     def _forecasts(self, view: _View) -> list[Forecast]:
         log, n_taught, rate = view.log, view.belief.n_answers, 0.0
         if self._has_features and log.target.limits_error and n_taught:
-            rate = view.fits.learning_rate(log, view.belief, view.aims.calibration)
+            rate = view.fits.learning_rate(view.belief, view.aims)
         return [
             Forecast(audit, log.n_asked, n_taught * (self._has_features and audit.is_error), rate)
             for audit in view.aims.fresh

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from askless.arrays import Ints
-from askless.audit.risk import Calibration
 from askless.log import Log
 from askless.log.classes import NO_ANSWER
 from askless.models.belief import Belief
 from askless.steering import believing
+from askless.steering.aims import Aims
 from askless.steering.choosing import MIN_LESSON
 from askless.steering.working import WorkingSet
 
@@ -48,16 +48,16 @@ class Fits:
         self.latest = None
         self._past = [(n, newer.carried(x, older, missing=NO_ANSWER)) for n, x in self._past]
 
-    def learning_rate(self, log: Log, belief: Belief, calibration: Calibration) -> float:
+    def learning_rate(self, belief: Belief, aims: Aims) -> float:
         """Estimate γ in "error ∝ answers^-γ", by judging older labels with today's model."""
         if belief.n_classes < 2:
             return 1.0
         rate = 0.5 / math.sqrt(belief.n_answers)  # Early on, a lull does not mean the end.
         n_then, labels_then = self._past[0]
         if 0 < n_then < belief.n_answers:
-            is_judged = ~log.is_asked & (labels_then != NO_ANSWER)
+            is_judged = aims.unasked & (labels_then != NO_ANSWER)
             then, now = (
-                calibration.risk(doubt[is_judged]).sum()
+                aims.calibration.risk(doubt[is_judged]).sum()
                 for doubt in (belief.doubt_about(labels_then), belief.doubt)
             )
             rate += max(0, math.log(then / now)) / math.log(belief.n_answers / n_then)

@@ -1,7 +1,7 @@
 """The rows to learn on: all of a small pool, and of a large one a sample that grows.
 
-Teaching takes the riskiest rows out of a sample, and leaves their like in the pool. So forecasts go
-by a second sample, the gauges, which teaching leaves alone.
+On a large pool, forecasts go by a second sample, the gauges. The first would mislead: teaching
+takes out its riskiest rows and leaves their like in the pool, and rough fits pass over its surest.
 """
 
 import functools
@@ -67,15 +67,17 @@ class WorkingSet:
 
     @functools.cached_property
     def is_gauge(self) -> Mask:
-        """Marks, among `rows`, a uniform sample of the pool."""
-        return np.ones(self.n_rows, bool) if self.is_whole else _is_among(self.rows, self._draws[2])
+        """Marks, among `rows`, a uniform sample of the pool: all of a small one."""
+        if not is_large(self.n_rows):
+            return np.ones(self.n_rows, bool)
+        return np.isin(self.rows, self._draws[2])
 
     @functools.cached_property
     def is_spared(self) -> Mask:
         """Marks, among `rows`, those that are only gauges."""
         if self.is_whole:
             return np.zeros(self.n_rows, bool)
-        return self.is_gauge & ~_is_among(self.rows, self._draws[1])
+        return self.is_gauge & ~np.isin(self.rows, self._draws[1])
 
     def follows(self, older: "WorkingSet") -> bool:
         """Tell whether this is the `older` set, perhaps with more strays."""
@@ -107,7 +109,7 @@ class WorkingSet:
 
     @property
     def _draws(self) -> tuple[Ints, Ints, Ints]:
-        return _draw(self.n_rows, self.seed, self.size)
+        return _draw(self.n_rows, self.seed, self.size or SIZE)
 
 
 def is_large(n_rows: int) -> bool:
@@ -128,7 +130,7 @@ def _draw(n_rows: int, seed: int, size: int) -> tuple[Ints, Ints, Ints]:
     """Return both samples together, and each alone. Longer runs of draws hold the shorter ones."""
     taught, gauges = (
         np.unique(np.random.default_rng([seed, n_rows, i]).integers(n_rows, size=n))
-        for i, n in enumerate((size, int(_GAUGES_A_ROW * size)))
+        for i, n in enumerate((size, int(_GAUGES_A_ROW * max(size, SIZE / 2))))
     )
     return np.union1d(taught, gauges), taught, gauges
 
