@@ -334,3 +334,38 @@ def test_work_ends_with_python_only_if_it_is_in_the_background():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
     assert (done.stdout, done.stderr) == ("[1, 2, 3, 4]\n", "")
+
+
+def test_examples_alone_give_a_forecast(tmp_path):
+    points, truth = blobs()
+    frame = pd.DataFrame(points).add_prefix("x")
+    teacher = Labeler(frame[::20] + 0.01, project=tmp_path / "a.askless", random_state=0)
+    answer(teacher, truth[::20], 14)
+    labeler = Labeler(frame, project=tmp_path / "b.askless", taught_by=tmp_path / "a.askless")
+
+    labeler.prepare()
+
+    assert labeler.progress.n_left
+
+
+def test_a_text_column_may_be_blank_throughout_the_sample():
+    points, truth = blobs()
+    frame = pd.DataFrame(points).add_prefix("x").assign(note="")
+    outside = np.setdiff1d(np.arange(N), WorkingSet(N, 0, working.SIZE).sample)[:5]
+    frame.loc[outside, "note"] = [f"a long note about thing number {i}" for i in range(5)]
+
+    result = askless.label(frame, truth.item, use={"note": "text"}, encoder="none", random_state=0)
+
+    assert np.mean(result.labels != truth) < 0.05
+
+
+@pytest.mark.parametrize("n_left", [8, 30])
+def test_known_labels_may_use_up_the_sample(n_left, monkeypatch):
+    monkeypatch.setattr(working, "LARGE", 200)
+    monkeypatch.setattr(working, "SIZE", 100)
+    points, truth = blobs(500)
+    known = dict(enumerate(truth[:-n_left].tolist()))
+
+    result = askless.label(points, truth.item, answers=known, max_error=0.002, random_state=0)
+
+    assert result.certificate.verify()

@@ -35,12 +35,13 @@ def draw(
 ) -> Iterator[tuple[int, float, float]]:
     """Yield (row, chance, bet) for successive draws among the rows not yet asked."""
     rows = np.flatnonzero(~is_asked)
-    weights = plan.weights[rows].astype(np.int64)
+    weights = plan.weights[rows]
     if not 0 <= plan.stake < weights.min():
         raise ValueError("A plan must stake less than the smallest weight of a row not yet asked.")
-    total = int(weights.sum())
+    total = int(weights.sum(dtype=np.int64))
     # Exponential clocks ring in the order of successive weighted draws.
-    for i in _in_order(rng.exponential(size=len(rows)) / weights):
+    times = rng.exponential(size=len(rows))
+    for i in _in_order(np.divide(times, weights, out=times)):
         weight = int(weights[i])
         yield int(rows[i]), weight / total, plan.stake / total
         total -= weight

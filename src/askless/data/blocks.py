@@ -74,6 +74,9 @@ class Projection:
     """The leading principal directions of a wide matrix, dense or sparse: 90% of its variance."""
 
     def __init__(self, matrix: Any, max_width: int) -> None:
+        self._directions = np.eye(1, dtype=np.float32)
+        if matrix.shape[1] == 1:  # As when every text in a sample is blank.
+            return
         from sklearn.decomposition import TruncatedSVD  # Slow to import.
 
         matrix = matrix[sample(matrix.shape[0])]

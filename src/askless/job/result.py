@@ -259,7 +259,8 @@ def deliver(job: Job, stopped: Stop) -> Result:
     max_error, level = ledger.max_error(log), log.target.confidence
     if certificate is None and log.frozen is None and log.target.is_default:
         max_error = default_max_error(ids, log.n_rows)  # What a freeze would settle on now.
-    as_input = job.opened.row_at
+    is_moved = (np.diff(job.opened.order) < 0).any()
+    as_input = job.opened.row_at if is_moved else slice(None)
     return Result(
         labels=log.classes.decode(ids[as_input]),
         source=source[as_input],

@@ -28,15 +28,17 @@ def smoothed(points: Floats, rng: np.random.Generator) -> Floats:
     links = links + links.T
     walk = sparse.diags_array(_PULL / links.sum(axis=1)) @ links
 
-    def pull(columns: Floats) -> Floats:
-        smooth, anchor = np.ascontiguousarray(columns), (1 - _PULL) * columns
-        for _ in range(_N_ROUNDS):
-            smooth = walk @ smooth
-            smooth += anchor
-        return smooth
+    smooth = points.copy() if directions is None else points
 
-    blocks = np.array_split(points, -(-points.shape[1] // _COLUMNS_AT_ONCE), axis=1)
-    smooth = np.hstack(list(threads.side_by_side(pull, blocks)))
+    def pull(start: int) -> None:
+        columns = smooth[:, start : start + _COLUMNS_AT_ONCE]
+        moved, anchor = np.ascontiguousarray(columns), (1 - _PULL) * columns
+        for _ in range(_N_ROUNDS):
+            moved = walk @ moved
+            moved += anchor
+        columns[:] = moved
+
+    list(threads.side_by_side(pull, range(0, smooth.shape[1], _COLUMNS_AT_ONCE)))
     smooth /= spread(smooth)
     return smooth
 

@@ -15,7 +15,7 @@ from askless.models.stacking import judged, softmax, stack
 _MAX_STACKED_ROWS = 4_000
 _PRIOR_SPREAD = 1.0
 _MANY = 50_000  # Rows, up to which no fit is rough.
-_BLOCK = 12_500
+_BLOCK = 6_250
 _FOCUS, _FOCUS_AN_ANSWER = 3_000, 15
 _ROUGH_UNTIL = 2  # Times the answers.
 

@@ -90,18 +90,16 @@ class Roster:
         """Return the roster for a pool that has `more` rows after its first `n_before`."""
         pool, smooth = (
             self.pool.followed_by(more),
-            np.vstack([self.smooth, self._place(more.dense)]),
+            np.vstack([self.smooth, self._placer()(more.dense)]),
         )
         if n_before < (n := len(self.pool)):
             order = np.r_[:n_before, n : len(pool), n_before:n]
             pool, smooth = pool[order], smooth[order]
-        joined = Roster(pool, self._seed, self._estimator, smooth)
-        joined._place = self._place
-        return joined
+        return Roster(pool, self._seed, self._estimator, smooth)
 
     def reader(self, member: Member) -> Read:
         """Return what a member sees of rows from outside the pool."""
-        return partial(_placed, self._place) if member is self._on_graph else member.read
+        return partial(_placed, self._placer()) if member is self._on_graph else member.read
 
     def generative(self, proba: Floats) -> Member:
         """Return the member that learns from `proba`, which the others gave to the pool."""
@@ -124,8 +122,7 @@ class Roster:
         learn = partial(KernelRidge, kernel=kernel, ridge=ridge)
         return self._supervised(read, learn, _kernel_rows, _KERNEL_PRIOR)
 
-    @cached_property
-    def _place(self) -> Placer:
+    def _placer(self) -> Placer:
         return Placer(self.pool.dense, self.smooth, np.random.default_rng(self._seed))
 
     @cached_property

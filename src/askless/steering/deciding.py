@@ -174,7 +174,7 @@ class Steering:
         """Return the share by which the answers must grow for the model to be fitted again."""
         if not self._has_features:
             return _GROWTH_WITHOUT_FEATURES
-        if log.questions["kind"][-1] not in AUDITING:
+        if not log.n_asked or log.questions["kind"][-1] not in AUDITING:
             return _GROWTH_WHILE_TEACHING
         if log.target.limits_error or latest is None:
             return _GROWTH_WHILE_AUDITING

@@ -73,7 +73,10 @@ def _shortlist_all(log: Log, workshop: Workshop, lessons: Lessons) -> tuple[Ints
 
     inner = judge.sum_up(blend.proba, tools.copies)
     shape = len(inner[0]), log.n_rows
-    labels, chances = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    labels, chances = (
+        np.empty(shape, np.min_scalar_type(-log.classes.n_ids)),
+        np.empty(shape, np.float32),
+    )
     start, row_at = 0, workshop.opened.row_at
     for verdict in workshop.scan(tools, judge):
         part = row_at[start : (start := start + verdict[0].shape[1])]

@@ -84,7 +84,11 @@ class WorkingSet:
         return (self.size, self.strays[: len(older.strays)]) == (older.size, older.strays)
 
     def can_teach(self, log: Log) -> bool:
-        return self.size is None or _LEAST_ROWS_AN_ANSWER * _n_chosen(log) < self.size
+        """Tell whether enough of the sample and the gauges is left to go by."""
+        if not is_large(self.n_rows):
+            return True
+        is_spent = log.is_asked[self._draws[2]].mean() > 0.5
+        return not is_spent and _LEAST_ROWS_AN_ANSWER * _n_chosen(log) < (self.size or np.inf)
 
     def narrow(self, log: Log) -> Log:
         return log if self.is_whole else log.narrowed(self.rows, self.places)
