@@ -34,7 +34,10 @@ class Outcome:
 def answers(tab, truth, acknowledged):
     """Give one answer at each step, and record it once the server has replied."""
     state = tab.call("poll")
-    while card := state["question"]:
+    while state["progress"]["phase"] != "done":
+        if not (card := state["question"]):  # The features are still being made.
+            state = tab.call("poll")
+            continue
         state = tab.call("answer", card, label=truth[card["row"]])
         acknowledged[card["row"]] = truth[card["row"]]
         yield

@@ -123,7 +123,7 @@ def test_one_file_goes_to_the_cluster_too(client, parts):
 
 
 def test_neither_a_killed_worker_nor_their_number_changes_a_label(client, parts, monkeypatch):
-    for name, size in {"LARGE": 500, "FIRST_SIZE": 300, "LAST_SIZE": 600}.items():
+    for name, size in {"LARGE": 500, "SIZE": 300}.items():
         monkeypatch.setattr(working, name, size)  # So that the workers have rows to score.
     frame = dd.from_pandas(parts.drop(columns="grade"), 20)
     victims, asked = [min(client.run(os.getpid).values())], []

@@ -170,7 +170,7 @@ def test_many_answers_cause_one_refit(monkeypatch):
     labeler = Labeler(points, random_state=0)
 
     answer(labeler, truth, 300, batch=300)
-    labeler.ask()
+    labeler.ask(2)  # The last lesson may have had a question to spare.
 
     assert len(fits) == 1
 

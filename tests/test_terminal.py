@@ -169,7 +169,7 @@ def test_long_work_in_the_background_is_waited_for_and_is_not_the_end(monkeypatc
         fit(*arguments)
 
     monkeypatch.setattr(working, "LARGE", 100)
-    monkeypatch.setattr(working, "FIRST_SIZE", 100)
+    monkeypatch.setattr(working, "SIZE", 100)
     monkeypatch.setattr(Featurizer, "__init__", slowly)
     monkeypatch.setattr(Labeler, "wait", lambda labeler: go_on.set() or wait(labeler))
 

@@ -202,13 +202,18 @@ def test_in_the_background_questions_stop_rather_than_be_wasted(monkeypatch):
     labeler = Labeler(points, background=True, random_state=0)
     answer(labeler, truth, 1)
     begun.wait(60)
-    answer(labeler, truth, 40)
+    for _ in range(40):
+        for question in labeler.ask(holder="tab"):
+            labeler.tell(question, truth[question.row])
     held_up_at, hold_up = labeler.n_answers, labeler.hold_up
+    without_holder = labeler.ask()
     go_on.set()
+    labeler.wait()
     result = askless.finish(labeler, truth.__getitem__)
     labeler.wait()
 
     assert (held_up_at, hold_up[0]) == (20, "Studying the rows")
+    assert len(without_holder) == 1
     assert result.certificate.verify()
 
 

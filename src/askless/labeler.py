@@ -226,7 +226,7 @@ class Labeler:
 
     @property
     def hold_up(self) -> tuple[str, int, int] | None:
-        """Any long work in the background that `ask` waits for: name, units done, units in all."""
+        """Long work in the background, during which answers are wasted: name, done, in all."""
         return self._pacer.hold_up
 
     def prepare(self) -> None:
@@ -248,7 +248,7 @@ class Labeler:
 
         Different holders get different questions, so there may be none for now although the job is
         not done. A hold lapses if its holder does not ask again within a minute and a half.
-        There are also none during a `hold_up`.
+        A holder also gets none during a `hold_up`.
         While exact mode is proving, each question depends on the last answer, so there is one.
         """
         options.whole(n, "The number of questions", 1)
@@ -260,7 +260,8 @@ class Labeler:
                 n_wanted = (1 if log.is_proving else n) - len(self._holds.offer(log, holder)[0])
                 n_wanted = min(n_wanted, (log.n_rows if limit is None else limit) - log.n_asked)
                 issuer = self._prover if is_exact else self._pacer
-                while n_wanted > 0 and not (is_held_up := self.hold_up) and issuer.issue(log):
+                is_held_up = holder is not None and self.hold_up is not None
+                while n_wanted > 0 and not is_held_up and issuer.issue(log):
                     n_wanted -= 1
                 if n_wanted <= 0 or is_exact or is_held_up:
                     ready, resting = self._holds.offer(log, holder)

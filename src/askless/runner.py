@@ -137,7 +137,7 @@ def finish(
     """Put a labeler's questions to `expert` and `compare` until it is done, as `label` does."""
     next_report = 0.0
     try:
-        while questions := labeler.ask() or _after_waiting(labeler):
+        while questions := labeler.ask():
             (question,) = questions
             if compare is not None and labeler.positive is None:
                 for value in labeler.classes[:2]:  # Before more answers are spent.
@@ -164,13 +164,6 @@ def finish(
     except KeyboardInterrupt:
         result = labeler.result()
         return result if labeler.done else replace(result, stopped=Stop.INTERRUPTED)
-
-
-def _after_waiting(labeler: Labeler) -> list[Question]:
-    """Ask again, in case work in the background was holding the questions up."""
-    if not labeler.done:
-        labeler.wait()
-    return labeler.ask()
 
 
 def _call_for(

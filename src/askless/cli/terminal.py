@@ -71,13 +71,10 @@ class Sitting:
 
     def _next(self) -> Question | None:
         """Return the next question, after any long work without which answers would be wasted."""
-        labeler = self._labeler
-        if not (questions := labeler.ask()) and not labeler.done:
-            if task := labeler.hold_up:
-                show("", f"{task[0]}. Your answers are saved. The next question comes by itself.")
-            labeler.wait()
-            questions = labeler.ask()
-        return questions[0] if questions else None
+        if task := self._labeler.hold_up:
+            show("", f"{task[0]}. Your answers are saved. The next question comes by itself.")
+            self._labeler.wait()
+        return next(iter(self._labeler.ask()), None)
 
     def _present(self, question: Question) -> None:
         progress, width = self._labeler.progress, _width()
