@@ -1,5 +1,7 @@
 """Comparisons in the main job. They may help, and whatever they say the promise rests on labels."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -141,3 +143,17 @@ def test_comparing_in_the_background_ends_with_a_certificate():
 def test_bad_input_is_explained_before_any_answer(options, complaint):
     with pytest.raises(InputError, match=complaint):
         askless.label(POINTS, pytest.fail, **{"compare": exact} | options)
+
+
+def test_a_comparison_shows_both_rows_and_is_never_handed_back_as_a_label(monkeypatch):
+    labeler = comparing()
+    drive(labeler, exact, until=lambda: labeler.progress.n_comparisons)
+    asked = next(past.question for past in labeler.history() if past.question.other is not None)
+    monkeypatch.setattr(labeler, "ask", Mock(side_effect=askless.EstimatorError("It failed.")))
+
+    with pytest.raises(askless.EstimatorError) as raised:
+        askless.finish(labeler, TRUTH.item, compare=exact)
+
+    assert list(asked.other_values.values()) == POINTS[asked.other].tolist()
+    assert raised.value.answers == labeler.result().answers
+    assert not any(isinstance(label, bool) for label in raised.value.answers.values())

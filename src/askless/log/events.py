@@ -242,3 +242,13 @@ Event = (
     | Concluded
     | Refuted
 )
+
+
+def rests_on_classes(event: Event) -> bool:
+    """Tell whether an event would lose its meaning if an earlier class edit were undone."""
+    match event:
+        case Targeted(min_recall=sought):
+            return bool(sought)
+        case Offered(positive=positive):
+            return positive is not None
+    return isinstance(event, Answered | Repeated | Taught | Predicted)

@@ -234,7 +234,7 @@ class Log:
 
     def _apply(self, place: int, event: ev.Event) -> None:
         is_draw = isinstance(event, ev.Asked) and event.kind is ev.Kind.DRAW
-        if is_draw or _rests_on_classes(event):
+        if is_draw or ev.rests_on_classes(event):
             self.undoable.clear()
         match event:
             case ev.Asked(row, kind, prediction, doubt, chance, bet, membership):
@@ -392,13 +392,3 @@ class Log:
     def _repredict(self, label: int, instead: int) -> None:
         if (old := self.predicted) is not None:
             self.predicted = replace(old, labels=np.where(old.labels == label, instead, old.labels))
-
-
-def _rests_on_classes(event: ev.Event) -> bool:
-    """Tell whether an event would lose its meaning if an earlier class edit were undone."""
-    match event:
-        case ev.Targeted(min_recall=sought):
-            return bool(sought)
-        case ev.Offered(positive=positive):
-            return positive is not None
-    return isinstance(event, ev.Answered | ev.Repeated | ev.Taught | ev.Predicted)
