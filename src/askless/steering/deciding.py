@@ -29,7 +29,8 @@ _GROWTH_WITHOUT_FEATURES = 0.05
 _GROWTH_WHILE_TEACHING = 0.1
 _GROWTH_WHILE_AUDITING = 0.3
 _GROWTH_WHILE_SEEKING = 3
-_SCAN_GROWTH = 4  # Times as much, where a fit must be taken through a large pool.
+# Taking a fit through a large pool is slow, and gains little in an audit that is about to end.
+_GROWTH_TO_SCAN, _GROWTH_NEAR_THE_END, _NEAR_THE_END = 0.3, 1.2, 200
 # An audit is given up only for one that is forecast to cost less than this share of what is left.
 _REFREEZE_BELOW = 0.7
 
@@ -57,6 +58,7 @@ class Steering:
         self._workshop, self._has_features = workshop, workshop.has_features
         self._working: WorkingSet | None = None
         self._of_working_set, self._of_pool = Fits(), Fits()
+        self._n_to_go = 0.0  # The audit's cost, as last planned.
 
     def next_course(self, log: Log, n_wanted: int, n_affordable: int | None) -> Course:
         """Decide on at least one more question, of `n_wanted` now and `n_affordable` in all."""
@@ -123,10 +125,10 @@ class Steering:
             log = working.narrow(log)
         else:
             tools, fits = None, self._of_pool
-        is_scan = self._has_features and tools is None
-        growth = self._growth(log, fits.latest)
-        growth = 0 if is_final else max(growth, 0.1) * _SCAN_GROWTH if is_scan else growth
-
+        growth = 0 if is_final else self._growth(log, fits.latest)
+        if self._has_features and tools is None and not is_final:
+            is_near = log.frozen is not None and self._n_to_go < _NEAR_THE_END
+            growth = max(growth, _GROWTH_NEAR_THE_END if is_near else _GROWTH_TO_SCAN)
         if of_pool and fits.latest and fits.latest.is_rough:
             fits.latest = None
 
@@ -162,6 +164,7 @@ class Steering:
     def _audit(self, view: _View, n_wanted: int) -> Course:
         log, audit = view.log, view.aims.current[0]
         assert log.frozen is not None
+        self._n_to_go = audit.plan.cost
         if self._has_features and _froze_too_soon(log, audit):
             course = _improve(view, audit, n_wanted)
         else:
