@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import askless
+import askless.report
 from askless import Labeler
 from askless.audit import draws
 from askless.audit.plan import Outlook, Standing
@@ -81,6 +82,7 @@ def test_teaching_reads_only_a_sample_and_the_audit_draws_from_every_row(scans, 
     assert result.certificate.evidence.n_labelled == N
     assert np.mean(result.labels != truth) < 0.05
     assert result.n_answers < 200
+    assert "<svg" in askless.report.render(result, "blobs")
 
 
 def test_a_class_that_no_sampled_row_has_still_counts_against_the_promise():
@@ -283,10 +285,12 @@ def test_a_shortlist_says_what_the_whole_table_of_chances_does(reserved, rng):
 def test_new_points_are_placed_as_by_a_full_search(n_points, rng):
     points, smooth, new = (rng.normal(size=(n, 5)).astype("f") for n in (n_points, n_points, 300))
 
-    placed = Placer(points, smooth, rng)(new)
+    place = Placer(points, smooth, rng)
+    placed = place(new)
 
     nearest = np.argsort(np.square(new[:, None] - points).sum(axis=2))[:, :4]
     assert np.isclose(placed, smooth[nearest].mean(axis=1), atol=1e-5).all(axis=1).mean() > 0.9
+    assert place(points) == pytest.approx(smooth, abs=1e-5)
 
 
 def test_a_forecast_never_waits_for_every_row_to_be_labelled(tmp_path, scans):

@@ -56,12 +56,18 @@ class Roster:
     """The `members` that suit a pool. `estimator` is the user's own."""
 
     def __init__(
-        self, pool: Features, seed: int, estimator: Any = None, smooth: Floats | None = None
+        self,
+        pool: Features,
+        seed: int,
+        estimator: Any = None,
+        smooth: Floats | None = None,
+        placer: Placer | None = None,
     ) -> None:
         self.pool, self._seed, self._estimator = pool, seed, estimator
         self._counts_words = pool.words is not None and pool.words.data.min(initial=0) >= 0
         if smooth is None:
             smooth = graph.smoothed(pool.dense, np.random.default_rng(seed))
+        self._place = placer
         self.smooth = smooth  # The pool's points, pulled toward their neighbours.
         dense, words, table, views = map(attrgetter, ("dense", "words", "table", "views"))
         self._on_graph = self._kernel(lambda rows: rows.with_words(self.smooth), similarity, 0.1)
@@ -95,7 +101,12 @@ class Roster:
         if n_before < (n := len(self.pool)):
             order = np.r_[:n_before, n : len(pool), n_before:n]
             pool, smooth = pool[order], smooth[order]
-        return Roster(pool, self._seed, self._estimator, smooth)
+        return Roster(pool, self._seed, self._estimator, smooth, self._place)
+
+    def only(self, rows: Ints) -> "Roster":
+        """Return the roster for a part of the pool. New rows are still placed among all of it."""
+        smooth = self.smooth[rows]
+        return Roster(self.pool[rows], self._seed, self._estimator, smooth, self._placer())
 
     def reader(self, member: Member) -> Read:
         """Return what a member sees of rows from outside the pool."""
@@ -123,7 +134,8 @@ class Roster:
         return self._supervised(read, learn, _kernel_rows, _KERNEL_PRIOR)
 
     def _placer(self) -> Placer:
-        return Placer(self.pool.dense, self.smooth, np.random.default_rng(self._seed))
+        rng = np.random.default_rng(self._seed)
+        return self._place or Placer(self.pool.dense, self.smooth, rng)
 
     @cached_property
     def _centroid_views(self) -> list[CentroidView]:

@@ -10,13 +10,14 @@ _N_LISTINGS = 7
 _WIDTH = 63
 _N_FOR_CENTRES = 20_000
 _N_CENTRINGS = 4
+_SAME = 1e-8  # A squared distance that is only rounding.
 
 
 class Placer:
     """Puts each new point at the mean `smooth` position of its nearest `points`, or nearly those.
 
     Each old point is listed under its few nearest centres, of which there are about √n. A new point
-    is compared only with the list of its own nearest centre.
+    is compared only with the list of its own nearest centre. An old point keeps its position.
     """
 
     def __init__(self, points: Floats, smooth: Floats, rng: np.random.Generator) -> None:
@@ -39,6 +40,9 @@ class Placer:
         for cell in np.unique(cells):
             rows, listed = np.flatnonzero(cells == cell), self._lists[cell]
             nearest[rows] = listed[_nearest(new[rows], self._points.take(listed, 0), _N_NEIGHBOURS)]
+        apart = new[:, :-1] + self._points[nearest[:, 0], :-1] / 2
+        is_old = np.einsum("ij,ij->i", apart, apart) < _SAME
+        nearest[is_old] = nearest[is_old, :1]
         return np.asarray(incidence(nearest, len(self._points), 1 / _N_NEIGHBOURS) @ self._smooth)
 
     def _narrow(self, points: Floats) -> Floats:

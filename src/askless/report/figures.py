@@ -11,6 +11,7 @@ from askless.arrays import Floats, Ints
 from askless.job.result import Job, Result
 from askless.report.summary import Summary
 from askless.steering.reasoning import raw_numbers
+from askless.steering.working import WorkingSet
 
 WIDTH, CHART_HEIGHT, MAP_HEIGHT = 720, 240, 440
 N_COLOURS = 10
@@ -75,13 +76,13 @@ def pool_map(result: Result, job: Summary) -> Map | None:
         return None  # Nothing has needed the features yet, and they are slow to make.
     log, order = result.job.log, result.job.opened.order
     answered, _ = log.answers()
-    working = result.job.workshop.working_set(log)
-    unanswered = np.setdiff1d(working.rows, answered, assume_unique=True)
+    known, points = _points(result.job)
+    unanswered = np.setdiff1d(known.rows, answered, assume_unique=True)
     rng = np.random.default_rng(log.seed)
     unanswered = rng.permutation(unanswered)[:_MAX_UNANSWERED_DOTS]
     rows = np.append(unanswered, rng.permutation(answered)[:_MAX_ANSWERED_DOTS])
     with threads.suited_to(len(rows)):
-        places = _project(_points(result.job, rows))
+        places = _project(points[known.places(rows)])
 
     values = {str(value): value for value in log.classes.values.values()}
     ranks = {values[count.name]: rank for rank, count in enumerate(job.classes[:N_COLOURS])}
@@ -96,13 +97,15 @@ def pool_map(result: Result, job: Summary) -> Map | None:
     )
 
 
-def _points(job: Job, rows: Ints) -> Floats:
-    if not job.log.is_exact:
-        tools = job.workshop.tools(job.log)
-        return tools.learner.roster.smooth[tools.working.places(rows)]
-    points = raw_numbers(job.pool, job.opened)[0][rows]
+def _points(job: Job) -> tuple[WorkingSet, Floats]:
+    """Return the rows that have a place, which are a sample of a large pool, and their places."""
+    log, workshop = job.log, job.workshop
+    if not log.is_exact:
+        tools = workshop.tools(log, for_other_rows=not workshop.working_set(log).is_whole)
+        return tools.working, tools.learner.roster.smooth
+    points = raw_numbers(job.pool, job.opened)[0]
     spread = points.std(axis=0)
-    return np.asarray(points / np.where(spread > 0, spread, 1))
+    return WorkingSet(log.n_rows, log.seed), points / np.where(spread > 0, spread, 1)
 
 
 def _project(points: Floats) -> Ints:

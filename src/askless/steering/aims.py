@@ -121,8 +121,10 @@ class Aims:
         allowed = evidence.allowed(ledger.max_error(log))
         standing = _standing(log, evidence, evidence.n_found, allowed)
 
+        calibration = self.calibration  # A forecast outlives the model, and must not hold it.
+
         def assess(hope: float) -> tuple[Floats, Standing]:
-            return self.calibration.risk(doubt, hope), standing
+            return calibration.risk(doubt, hope), standing
 
         whole = Prospect(assess, self._n_rows - log.n_asked, self._n_affordable, self._patience)
         if frozen.tiers is None or whole.hoping(-_CAUTION).is_affordable:

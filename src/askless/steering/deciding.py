@@ -33,6 +33,7 @@ _GROWTH_WHILE_SEEKING = 3
 _GROWTH_TO_SCAN, _GROWTH_NEAR_THE_END, _NEAR_THE_END = 0.3, 1.2, 200
 # An audit is given up only for one that is forecast to cost less than this share of what is left.
 _REFREEZE_BELOW = 0.7
+_PROOF, _MAX_PROOF = 0.05, 500  # Draws for each row that would be asked outright, and in all.
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,9 @@ class Steering:
             return self._decide(log, n_wanted, n_affordable)
         if is_large(log.n_rows) and not of_pool:
             view.fits.latest = None  # It may be rough, and it holds on to a sample's features.
+            if not working.is_whole:
+                del view, final
+                self._workshop.let_go(log)
             view = self._view(log, n_affordable, of_pool=True, is_final=True)
             if log.frozen is not None and not _should_refreeze(log, view.aims):
                 return view.finish(self._audit(view, n_wanted))
@@ -165,11 +169,13 @@ class Steering:
         log, audit = view.log, view.aims.current[0]
         assert log.frozen is not None
         self._n_to_go = audit.plan.cost
-        if self._has_features and _froze_too_soon(log, audit):
+        is_unproven = is_large(log.n_rows) and _is_gloom_unproven(log, audit)
+        if self._has_features and not is_unproven and _froze_too_soon(log, audit):
             course = _improve(view, audit, n_wanted)
         else:
             predictions = log.frozen.labels, view.belief.doubt_about(log.frozen.labels)
-            course = choosing.carry_on(log, view.aims.current, n_wanted)
+            go_on = choosing.draw if is_unproven else choosing.carry_on
+            course = go_on(log, view.aims.current, n_wanted)
             course = replace(course, predictions=predictions)
         return replace(course, forecast=Forecast(audit, log.n_asked))
 
@@ -232,6 +238,15 @@ def _is_searching(log: Log, belief: Belief, audit: Prospect) -> bool:
     if audit.sought is not None:
         return belief.n_classes < 2 or not belief.chance_of(audit.sought).any()
     return belief.n_classes < 2 and log.target.is_default
+
+
+def _is_gloom_unproven(log: Log, audit: Prospect) -> bool:
+    """Tell whether too few draws stand behind a plan to ask very many rows outright.
+
+    In a large pool, a risk that is only a little too high can call for tens of thousands.
+    """
+    n_draws = np.count_nonzero(log.questions["kind"] == Kind.DRAW)
+    return bool(audit.is_error and n_draws < min(_PROOF * audit.plan.n_outright, _MAX_PROOF))
 
 
 def _froze_too_soon(log: Log, audit: Prospect) -> bool:

@@ -1,6 +1,5 @@
 """Taking a model that has learned on a working set through every row of a large pool."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from askless import threads
 from askless.arrays import Floats, Ints
 from askless.data.features import Features
 from askless.log import Log
+from askless.log.events import Targeted
 from askless.models.belief import Copies, Shortlisted, free_classes, seen_share, shortlist
 from askless.models.learner import Rule
 from askless.steering.workshop import Workshop
@@ -25,15 +25,12 @@ class _Judge:
     rule: Rule
     share: np.float32
     answered: Copies
-    reserved: Collection[int]
-    sought: Collection[int]
+    target: Targeted
 
     def __call__(self, features: Features, copies: np.ndarray) -> tuple[Ints, Floats]:
-        return self.sum_up(self.rule.predict_proba(features), copies)
-
-    def sum_up(self, proba: Floats, copies: np.ndarray) -> tuple[Ints, Floats]:
-        proba, classes = self.answered.follow(proba * self.share, copies), self.rule.classes
-        return shortlist(classes, proba, free_classes(classes, self.reserved), self.sought)
+        proba = self.answered.follow(self.rule.predict_proba(features) * self.share, copies)
+        is_free = free_classes(self.rule.classes, self.target.reserved)
+        return shortlist(self.rule.classes, proba, is_free, self.target.min_recall)
 
 
 def scan(log: Log, workshop: Workshop, lessons: Lessons, growth: float) -> Shortlisted:
@@ -61,25 +58,16 @@ def _key(log: Log, workshop: Workshop) -> str:
 
 def _shortlist_all(log: Log, workshop: Workshop, lessons: Lessons) -> tuple[Ints, Floats]:
     tools, (rows, answers) = workshop.tools(log, for_other_rows=True), lessons
-    inside = tools.working.rows
     places = tools.working.places(rows)
     with threads.one_each():
-        blend = tools.learner.fit(places, answers)
-        rule = tools.learner.rule(blend)
-    answered = Copies(tools.copies[places], np.searchsorted(blend.classes, answers))
-    judge = _Judge(
-        rule, seen_share(answers), answered, log.target.reserved, (*log.target.min_recall,)
-    )
+        rule = tools.learner.rule(tools.learner.fit(places, answers))
+    answered = Copies(tools.copies[places], np.searchsorted(rule.classes, answers))
+    judge = _Judge(rule, seen_share(answers), answered, log.target)
 
-    inner = judge.sum_up(blend.proba, tools.copies)
-    shape = len(inner[0]), log.n_rows
-    labels, chances = (
-        np.empty(shape, np.min_scalar_type(-log.classes.n_ids)),
-        np.empty(shape, np.float32),
-    )
-    start, row_at = 0, workshop.opened.row_at
+    shape = 2 + np.isin(rule.classes, list(log.target.min_recall)).sum(), log.n_rows
+    labels = np.empty(shape, np.min_scalar_type(-log.classes.n_ids))
+    chances, start = np.empty(shape, np.float32), 0
     for verdict in workshop.scan(tools, judge):
-        part = row_at[start : (start := start + verdict[0].shape[1])]
+        part = workshop.opened.row_at[start : (start := start + verdict[0].shape[1])]
         labels[:, part], chances[:, part] = verdict
-    labels[:, inside], chances[:, inside] = (each[:, : len(inside)] for each in inner)
     return labels, chances

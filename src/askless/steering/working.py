@@ -31,6 +31,7 @@ class WorkingSet:
     seed: int
     size: int | None = None  # The draws that make the sample. None stands for every row.
     strays: tuple[int, ...] = ()  # Rows that were asked although they are not in the sample.
+    is_brief: bool = False  # The sample is cut down to its gauges.
 
     @classmethod
     def of(cls, log: Log, *, is_slow: bool, may_be_whole: bool) -> Self:
@@ -42,8 +43,11 @@ class WorkingSet:
             size = min(2 * size, SIZE)
         if log.n_rows <= 1.5 * size or (may_be_whole and turns_on_single_rows(log)):
             return cls(log.n_rows, log.seed)
-        sampled, asked = cls(log.n_rows, log.seed, size), log.questions["row"]
-        return replace(sampled, strays=tuple(asked[~_is_among(asked, sampled.sample)].tolist()))
+        return cls(log.n_rows, log.seed, size).with_strays(log)
+
+    def with_strays(self, log: Log) -> Self:
+        asked = log.questions["row"]
+        return replace(self, strays=tuple(asked[~_is_among(asked, self.sample)].tolist()))
 
     @property
     def is_whole(self) -> bool:
@@ -52,7 +56,7 @@ class WorkingSet:
     @functools.cached_property
     def sample(self) -> Ints:
         """The rows that features are fitted on, in order: those to teach, and the gauges."""
-        return np.arange(self.n_rows) if self.is_whole else self._draws[0]
+        return np.arange(self.n_rows) if self.is_whole else self._draws[2 if self.is_brief else 0]
 
     @functools.cached_property
     def rows(self) -> Ints:

@@ -77,6 +77,7 @@ class Workshop:
         is_keyed = opened.hashes is not None and additions.features is None
         self.store = cache if is_keyed else Cache()
         self._tools: Tools | None = None
+        self._brief: Tools | None = None
         self._lock = threading.Lock()
         self._has_read_ahead = self._has_scanned = False
         self.last_scan: tuple[str, Shortlisted] | None = None  # With what it was made for.
@@ -101,22 +102,32 @@ class Workshop:
         return old if (old.size, old.strays) == (working.size, working.strays) else working
 
     def is_ready(self, log: Log) -> bool:
-        if self._tools or not self.has_features:
+        if self._tools or self._brief or not self.has_features:
             return True
         return self._saved(self.working_set(log), peek=True) is not None
 
     def tools(self, log: Log, *, for_other_rows: bool = False) -> Tools:
-        """Return tools for the log's working set. Those `for_other_rows` have a featurizer."""
+        """Return tools for the log's working set.
+
+        Those `for_other_rows` have a featurizer, and of a sample they hold only the gauges.
+        """
+        with self._lock, threads.one_each():
+            working = self.working_set(log)
+            if working.is_whole or not for_other_rows:
+                base = self._base(working, for_other_rows or bool(working.strays))
+                self._tools = self._with_strays(base, working)
+                return self._tools
+            brief = replace(working, is_brief=True).with_strays(log)
+            if self._brief is None or not brief.follows(self._brief.working):
+                self._brief = _in_brief(self._base(working, needs_featurizer=True))
+            self._brief = self._with_strays(self._brief, brief)
+            return self._brief
+
+    def let_go(self, log: Log) -> None:
+        """Free the memory that only teaching on a sample needs."""
+        self.tools(log, for_other_rows=True)
         with self._lock:
-            working, tools = self.working_set(log), self._tools
-            needs_featurizer = for_other_rows or bool(working.strays)
-            if tools and tools.working is working and (tools.featurizer or not needs_featurizer):
-                return tools
-            with self._working_on("Studying the rows"), threads.one_each():
-                if not (tools and tools.featurizer and working.follows(tools.working)):
-                    tools = self._for_sample(replace(working, strays=()), needs_featurizer)
-                self._tools = self._with_strays(tools, working)
-            return self._tools
+            self._tools = None
 
     def scan(self, tools: Tools, judge: Callable[[Features, np.ndarray], T]) -> Iterator[T]:
         """Yield what `judge` makes of the features and copies of each part of the data."""
@@ -156,6 +167,15 @@ class Workshop:
         is_needed = self.is_slow and self._pool.is_in_memory
         return self.cache or (Cache.temporary() if is_needed else self.cache)
 
+    def _base(self, working: WorkingSet, needs_featurizer: bool) -> Tools:
+        """Return tools for this working set, but perhaps for too few of its strays."""
+        old = self._tools
+        if old and working.follows(old.working) and (old.featurizer or not needs_featurizer):
+            return old
+        with self._working_on("Studying the rows"):
+            self._tools = self._for_sample(replace(working, strays=()), needs_featurizer)
+        return self._tools
+
     def _for_sample(self, working: WorkingSet, needs_featurizer: bool) -> Tools:
         saved, featurizer = self._saved(working) or {}, None
         if saved and not needs_featurizer:
@@ -183,7 +203,7 @@ class Workshop:
 
     def _with_strays(self, tools: Tools, working: WorkingSet) -> Tools:
         if not len(rows := working.rows[(n := len(tools.working.rows)) :]):
-            return replace(tools, working=working)
+            return tools if tools.working is working else replace(tools, working=working)
         assert tools.featurizer is not None
         features, copies = tools.featurizer.read(
             *self._take(rows), self._vectors.for_part("strays")
@@ -214,6 +234,14 @@ class Workshop:
         self.task = task, n_done, n_in_all
         if self._on_progress:
             self._on_progress(task, n_done, n_in_all)
+
+
+def _in_brief(tools: Tools) -> Tools:
+    brief = replace(tools.working, strays=(), is_brief=True)
+    examples = np.arange(len(tools.working.rows), len(tools.copies))
+    rows = np.append(tools.working.places(brief.rows), examples)
+    learner = Learner(tools.learner.roster.only(rows))
+    return Tools(brief, learner, tools.copies[rows], tools.featurizer)
 
 
 def _judge_part(
