@@ -5,8 +5,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.semi_supervised import SelfTrainingClassifier
 
 import askless
 from benchmarks import stepping
@@ -19,6 +17,10 @@ _N_LABELLED = 20
 
 def _jobs(n_rows, seed):
     """Return what to call, by job and by peer."""
+    # Here, so that the peers' libraries do not count toward the memory of `embeddings`.
+    from sklearn.linear_model import LogisticRegression, SGDClassifier
+    from sklearn.semi_supervised import SelfTrainingClassifier
+
     rng = np.random.default_rng(seed)
     X = inputs.points(truth := rng.integers(len(CLASSES), size=n_rows), rng)
     lean, scores = X[:, :5] @ rng.normal(size=5), rng.normal(size=n_rows)

@@ -57,6 +57,8 @@ def read_embeddings(column: pa.ChunkedArray, name: str, width: int | None = None
             f"Column {name!r} has embeddings {found}. Make them all with one model, "
             "or leave the column out with --ignore (ignore= in Python)."
         )
+    if lengths.all():
+        return np.asarray(values.reshape(-1, widths[0]))
     vectors = np.full((len(lengths), widths[0]), np.nan, np.float32)
     vectors[lengths > 0] = values.reshape(-1, widths[0])
     return vectors

@@ -60,7 +60,8 @@ def take(table: pa.Table, rows: Ints) -> pa.Table:
         inside = slice(*np.searchsorted(ordered, [start, start + len(batch)]))
         taken.append(batch.take(ordered[inside] - start))
         start += len(batch)
-    return pa.Table.from_batches(taken).take(np.searchsorted(ordered, rows))
+    found = pa.Table.from_batches(taken)
+    return found if np.array_equal(ordered, rows) else found.take(np.searchsorted(ordered, rows))
 
 
 def as_one_cell(content: bytes | pa.Buffer) -> pa.Array:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from askless.arrays import Ints
 from askless.data.hashes import digests, match, row_hashes
 from askless.data.pool import Pool
 from askless.data.tables import find_column, locate
@@ -55,8 +56,7 @@ class Register:
             raise InputError("Sheets need a project to come back to. Pass project=PATH.")
         self._log, self._order, self._hashes = job.log, job.opened.order, job.opened.hashes
         self._job, self._row_at = job, job.opened.row_at
-        self._by_hash = np.argsort(self._hashes)
-        self._sorted = self._hashes[self._by_hash]
+        self._sorted = np.sort(self._hashes)
         self._pairs = {
             Subject(*self._order[job.log.rows_of(question)].tolist()): question
             for question in job.log.compared
@@ -98,6 +98,10 @@ class Register:
         return places
 
     @cached_property
+    def _by_hash(self) -> Ints:
+        return np.argsort(self._hashes)
+
+    @cached_property
     def _veiled(self) -> np.ndarray:
         """A hash for each row, of its own hash and its place among identical rows."""
         nth = np.empty_like(self._hashes)
@@ -108,8 +112,13 @@ class Register:
     def _name(self, row: int, is_veiled: bool) -> str:
         if is_veiled:
             return f"{self._veiled[row]:016x}-1"
-        twins = self._rows_with(self._hashes[row])
-        return f"{self._hashes[row]:016x}-{np.searchsorted(twins, row) + 1}"
+        digest, nth = self._hashes[row], 1
+        if (
+            np.searchsorted(self._sorted, digest, "right")
+            > np.searchsorted(self._sorted, digest) + 1
+        ):
+            nth += int(np.searchsorted(self._rows_with(digest), row))
+        return f"{digest:016x}-{nth}"
 
     def _position(self, digits: str, nth: str) -> int | None:
         if not len(twins := self._rows_with(_digest(digits))):
