@@ -46,7 +46,7 @@ def run(points: np.ndarray, truth: np.ndarray, target: float, seed: int) -> list
 
 
 def main() -> None:
-    parser = sets.options(__doc__, TARGETS, n_seeds=24)
+    parser = sets.options(__doc__, TARGETS, n_seeds=20)
     parser.add_argument("--rows", type=int, default=300_000)
     options = parser.parse_args()
     print("| set | target | answers | true error | on every row | true error | ratio |")
