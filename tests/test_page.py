@@ -293,7 +293,7 @@ def test_a_wait_for_long_work_is_named_and_ends_by_itself(serve_job, visit, monk
     monkeypatch.setattr(Featurizer, "__init__", slowly)
     job = serve_job()
     try:
-        while questions := job.labeler.ask():
+        while questions := job.labeler.ask(holder="tab"):
             job.labeler.tell(questions[0], TRUTH[questions[0].row])
         page = visit(job)
         expect(page.get_by_role("heading", name="Encoding: 63%")).to_be_visible()

@@ -35,7 +35,7 @@ _TOPICS_FOR_TREES = 16
 _MAX_TEXT_VIEWS = 4
 _EDGES_SHARE = 0.85
 _ROWS_JUDGED = 500
-_ENCODED_PART, _PART_CELLS = 2_048, 7_500_000
+_ENCODED_PART, _PART_CELLS = 2_048, 9_000_000
 # Rows that hold only means are moved a typical distance from all others, to be no one's like.
 _APART = np.float32(0.5**0.5)
 _TABULAR = (Role.NUMBER, Role.CATEGORY)
